@@ -1,0 +1,1 @@
+"""Policies, comparison and training for ouenvs."""

@@ -1,0 +1,1 @@
+"""Streams with a hidden cause (Luhmann & Ahn 2006), their models and their observers."""

@@ -1,0 +1,103 @@
+"""What every command shares: one-line errors, `--set`, progress, tables and output folders."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="An argument of the environment; may be repeated."),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+
+
+def new_app(summary: str | None = None) -> typer.Typer:
+    """An empty group of commands."""
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+
+def run(app: typer.Typer, name: str) -> None:
+    """Run a command line. A user's mistake ends it with one line and no traceback."""
+    try:
+        sys.exit(app(args=sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False) or 0)
+    except typer.Abort:
+        sys.exit(130)
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        message = str(error)
+    except Exception as error:
+        # Typer has no public name for the base class of its usage errors.
+        if not hasattr(error, "format_message"):
+            raise
+        message = f"{error.format_message()} See {name} --help."
+    print(f"{name}: {' '.join(message.split())}", file=sys.stderr)
+    sys.exit(2)
+
+
+def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
+    """`key=value` pairs as arguments. A value is JSON, or else plain text."""
+    settings = {}
+    for pair in pairs or ():
+        key, equals, text = (part.strip() for part in pair.partition("="))
+        if not (key and equals):
+            raise ValueError(f"expected key=value, such as sigma=2.5, not {pair!r}")
+        settings[key] = _parse_value(text)
+    return settings
+
+
+def _parse_value(text: str) -> Any:
+    try:
+        return json.loads({"None": "null", "True": "true", "False": "false"}.get(text, text))
+    except json.JSONDecodeError:
+        try:
+            return float(text)  # such as .5, which JSON forbids
+        except ValueError:
+            return text
+
+
+@contextmanager
+def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
+    """A bar on standard error. Yields a function that advances it by some amount."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=console.is_terminal, redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=total)
+        yield lambda amount: bar.advance(task, amount)
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], note: str = "") -> None:
+    """Print text cells as they are, never cut short: the first column to the left, the rest to the right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for column, name in enumerate(header):
+        table.add_column(name, justify="right" if column else "left")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, highlight=False, emoji=False, width=1000)
+    console.print(f"{title}\n", style="bold")
+    console.print(table)
+    console.print(f"\n{note}\n" if note else "")
+
+
+def claim_files(paths: Iterable[Path], overwrite: bool) -> None:
+    """Before long work starts: make the folders, and refuse to replace earlier results unless told to."""
+    for path in paths:
+        if path.exists() and not overwrite:
+            raise FileExistsError(f"{path} already exists: choose another place, or pass --overwrite")
+        path.parent.mkdir(parents=True, exist_ok=True)
