@@ -1,0 +1,1 @@
+"""Recordings of episodes, from people or from policies: folders of tidy CSV files."""

@@ -1,0 +1,113 @@
+"""An episode and a recording, as they stand in memory."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ouenvs import checks
+
+LONGEST_TEXT = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """One finished episode: a trial of the OU experiment, or a whole BUCKLE stream.
+
+    `steps` holds named series of one length, each of shape (rows,) or (rows, k). An OU episode has
+    `values` and `held`; a BUCKLE episode has `cause` and `effect`. `truth` and `judged` hold named
+    numbers, vectors or matrices, such as `network`. NaN stands for what was not asked or answered.
+    docs/recording-format.md lists the names in use.
+    """
+
+    env_id: str
+    steps: Mapping[str, NDArray]
+    truth: Mapping[str, Any] = field(default_factory=dict)
+    judged: Mapping[str, Any] = field(default_factory=dict)
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    seed: int | None = None
+    practice: bool = False
+    condition: str = ""
+
+    def __post_init__(self) -> None:
+        steps = {_name(name): _series(name, series) for name, series in self.steps.items()}
+        if not ({"values", "held"} <= set(steps) or {"cause", "effect"} <= set(steps)):
+            raise ValueError("an episode's steps need values and held (OU), or cause and effect (BUCKLE)")
+        lengths = {name: len(series) for name, series in steps.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"an episode's series must have one length, not {lengths}")
+        truth, judged = _quantities(self.truth), _quantities(self.judged)
+        for name in truth.keys() & judged.keys():
+            if truth[name].shape != judged[name].shape:
+                raise ValueError(f"the true and the judged {name} must have the same shape")
+        checks.settle(
+            self,
+            {
+                "env_id": plain_text("env_id", self.env_id),
+                "steps": steps,
+                "truth": truth,
+                "judged": judged,
+                "arguments": as_json("arguments", self.arguments),
+                "seed": None if self.seed is None else checks.integer("seed", self.seed),
+                "practice": checks.flag("practice", self.practice),
+                "condition": plain_text("condition", self.condition),
+            },
+        )
+
+    def __len__(self) -> int:
+        """The number of rows in each series."""
+        return len(next(iter(self.steps.values())))
+
+    @property
+    def family(self) -> str:
+        """`"ou"` or `"buckle"`."""
+        return "ou" if "values" in self.steps else "buckle"
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    """What one person or policy did. `details` is any JSON object, such as an experiment's plan."""
+
+    participant: str
+    episodes: tuple[Episode, ...]
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+def plain_text(name: str, text: Any) -> str:
+    """One short line of text."""
+    if not isinstance(text, str) or not text.isprintable() or len(text) > LONGEST_TEXT:
+        raise ValueError(f"{name} must be one line of at most {LONGEST_TEXT} characters, not {text!r}")
+    return text
+
+
+def as_json(name: str, values: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy as JSON would give it back: arrays and tuples become lists."""
+    try:
+        return json.loads(json.dumps(dict(values), default=lambda array: array.tolist(), allow_nan=False))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold only JSON values: {error}") from None
+
+
+def _name(name: str) -> str:
+    if not (isinstance(name, str) and name.isidentifier()) or name in ("episode", "step"):
+        raise ValueError(f"{name!r} cannot name a column: use a word other than episode and step")
+    return name
+
+
+def _series(name: str, given: Any) -> NDArray:
+    series = np.array(given)
+    if series.dtype.kind not in "biuf" or series.ndim not in (1, 2) or not series.size:
+        raise ValueError(f"{name} must be numbers of shape (rows,) or (rows, k), and not empty")
+    return series
+
+
+def _quantities(given: Mapping[str, Any]) -> dict[str, NDArray[np.float64]]:
+    """Arrays by name. One that is wholly NaN is the same as one left out."""
+    arrays = {_name(name): checks.array(name, value, gaps=True).copy() for name, value in given.items()}
+    for name, array in arrays.items():
+        if array.ndim > 2:
+            raise ValueError(f"{name} must be a number, a vector or a matrix, not of shape {array.shape}")
+    return {name: array for name, array in arrays.items() if not np.isnan(array).all()}
