@@ -1,0 +1,74 @@
+"""The accounts that BUCKLE is set against. Streams have shape (..., trials) and hold 0 or 1."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ouenvs.buckle.learner import Floats, Learner, checked_streams
+from ouenvs.kernels.compiler import jit
+
+
+@dataclass(frozen=True)
+class RescorlaWagner(Learner):
+    """Rescorla & Wagner (1972): strengths add, and the hidden cause is a context that is always there.
+
+    So `p_hidden` is 1 on every trial, and `q_hidden` is the context's strength. The default rates
+    are BUCKLE's.
+    """
+
+    def predict(self, q_observed: ArrayLike, q_hidden: ArrayLike, cause: ArrayLike) -> Floats:
+        """The summed strength of what is present, cut to a probability."""
+        return np.clip(np.multiply(q_observed, cause) + np.asarray(q_hidden), 0.0, 1.0)
+
+    def _fill(self, start: Floats, cause: NDArray, effect: NDArray, settings: Floats, trace: Floats) -> None:
+        _rescorla_wagner(start, cause, effect, settings, trace)
+
+
+@jit
+def _rescorla_wagner(start: Floats, cause: NDArray, effect: NDArray, settings: Floats, trace: Floats) -> None:
+    trace[0] = 1.0
+    for lane in range(cause.shape[0]):
+        q_o, q_u = start[:, lane]
+        alpha_o, alpha_u, beta = settings[:, lane]
+        for trial in range(cause.shape[1]):
+            o = cause[lane, trial]
+            error = effect[lane, trial] - (o * q_o + q_u)
+            q_o += o * alpha_o * beta * error
+            q_u += alpha_u * beta * error
+            trace[1, lane, trial], trace[2, lane, trial] = q_o, q_u
+
+
+def effect_rates(cause: ArrayLike, effect: ArrayLike) -> tuple[Floats, Floats]:
+    """P(e | o) and P(e | ¬o) as shares of the trials; NaN where there was no such trial."""
+    causes, effects = checked_streams(cause, effect)
+    with np.errstate(invalid="ignore"):
+        return (effects & causes).sum(-1) / causes.sum(-1), (effects & ~causes).sum(-1) / (~causes).sum(-1)
+
+
+def delta_p(cause: ArrayLike, effect: ArrayLike) -> Floats:
+    """ΔP = P(e | o) − P(e | ¬o); NaN unless the cause was both present and absent."""
+    present, absent = effect_rates(cause, effect)
+    return present - absent
+
+
+def causal_power(cause: ArrayLike, effect: ArrayLike) -> Floats:
+    """Cheng (1997): ΔP over the room that the base rate leaves it, negative for a preventive cause.
+
+    NaN where it is undefined: when the effect always occurs, or ΔP is NaN.
+    """
+    present, absent = effect_rates(cause, effect)
+    with np.errstate(invalid="ignore"):
+        return (present - absent) / np.where(present >= absent, 1 - absent, absent)
+
+
+def causal_support(cause: ArrayLike, effect: ArrayLike) -> Floats:
+    """Griffiths & Tenenbaum (2005): the log likelihood ratio, in nats, of a generative link to none."""
+    from ouenvs.buckle.infer import infer_stream
+
+    causes, effects = checked_streams(cause, effect)
+    support = np.empty(causes.shape[:-1])
+    for lane in np.ndindex(support.shape):
+        none, generative, _ = infer_stream(causes[lane], effects[lane], hidden_rate=1.0).log_evidence
+        support[lane] = generative - none
+    return support[()]
