@@ -15,7 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Division by zero follows IEEE, as in NumPy, so that loops hold no hidden branches.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent.parent
-_COMPILED_FOLDERS = ("kernels", "ou", "buckle", "tasks")
+_COMPILED_FOLDERS = ("kernels", "ou", "buckle", "observers", "tasks")
 
 
 def inline(function: F) -> F:

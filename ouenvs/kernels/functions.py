@@ -12,7 +12,7 @@ from ouenvs.kernels.vectors import Vec, bits_of, floats, from_bits, where
 
 LN2 = math.log(2)
 # Stands for the log of 0. It is finite, so that sums and differences of it give no NaN.
-IMPOSSIBLE = -1e30
+IMPOSSIBLE = -1e38
 
 _ROUND = 1.5 * 2**23  # adding this to a float32 leaves the nearest integer in its low bits
 _SQRT_HALF_BITS = int(np.float32(math.sqrt(0.5)).view(np.int32))

@@ -1,0 +1,117 @@
+"""The hypotheses that an observer weighs.
+
+A posterior over graphs is a product of small factors, so whole graphs are never listed. A factor concerns one
+effect and some candidate causes, and its hypotheses are the configurations of their strengths:
+
+- normative (Eq. 6): one factor for each effect, with all other variables as candidates;
+- local (Eq. 5): one factor for each link, as if its cause were the only candidate.
+"""
+
+import math
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ouenvs import checks
+from ouenvs.kernels.functions import IMPOSSIBLE
+from ouenvs.ou.model import OUModel
+
+OBSERVERS = ("normative", "local")
+MAX_CONFIGURATIONS = 5_000_000
+SMALLER = "use max_parents=2 or 3, or observer='local'"
+
+
+class Hypotheses:
+    """The factors of one observer, and the configurations that they all share.
+
+    Configurations form a tree, listed depth first: each is its parent in the tree plus one more link. The first
+    has no links. A link is numbered `slot * len(model.levels) + level`, where `slot` counts a factor's causes,
+    and `self.no_link` stands for none.
+
+    Attributes:
+        effects: (factors,) each factor's effect.
+        causes: (factors, slots) its candidate causes.
+        depth: (configurations,) how many links each has.
+        link: (configurations,) the link that it adds.
+        log_prior: The log prior of one configuration at each depth.
+    """
+
+    def __init__(self, model: OUModel, observer: str) -> None:
+        self.model, self.observer = model, checks.choice("observer", observer, OBSERVERS)
+        n, levels, counts = model.n, len(model.levels), model.parent_counts()
+        self.slots = 1 if observer == "local" else n - 1
+        effects, causes = np.nonzero(~np.eye(n, dtype=bool))
+        self.effects, self.causes = effects[:: self.slots], causes.reshape(-1, self.slots)
+        if observer == "local":
+            present = counts @ np.arange(len(counts)) / (n - 1)
+            counts = np.array([1 - present, present])
+        sizes = [math.comb(self.slots, depth) * levels**depth for depth in range(len(counts))]
+        if sum(sizes) > MAX_CONFIGURATIONS:
+            raise ValueError(
+                f"the normative observer of {n} variables would weigh {_magnitude(sum(sizes))} parent configurations "
+                f"for each (the limit is {MAX_CONFIGURATIONS:,}), in at least "
+                f"{_magnitude(sum(sizes) * max(n, 16) * 8 // 10**8, 10)} GB of memory: {SMALLER}"
+            )
+        self.log_prior = np.array([math.log(p / s) if p > 0 else IMPOSSIBLE for p, s in zip(counts, sizes, strict=True)])
+        self.no_link, self.deepest, self.size = self.slots * levels, len(counts) - 1, sum(sizes)
+
+    @cached_property
+    def _tree(self) -> NDArray[np.int32]:
+        levels = len(self.model.levels)
+        # below[d]: the (depth, link) rows under a node that may add d more links from the slots seen so far.
+        below = [np.empty((0, 2), np.int32)] * (self.deepest + 1)
+        for slot in reversed(range(self.slots)):
+            for room in range(self.deepest, max(self.deepest - slot - 1, 0), -1):
+                deeper = below[room - 1] + np.array([1, 0], np.int32)
+                branches = [part for level in range(levels) for part in ([(1, slot * levels + level)], deeper)]
+                below[room] = np.concatenate([*branches, below[room]], dtype=np.int32)
+        return np.concatenate([[(0, self.no_link)], below[-1]], dtype=np.int32)
+
+    @property
+    def depth(self) -> NDArray[np.int32]:
+        return self._tree[:, 0]
+
+    @property
+    def link(self) -> NDArray[np.int32]:
+        return self._tree[:, 1]
+
+    @cached_property
+    def members(self) -> NDArray[np.int16]:
+        """(deepest, configurations) all the links of each configuration, filled up with `no_link`."""
+        members = np.full((self.deepest, self.size), self.no_link, np.int16)
+        for depth in range(1, self.deepest + 1):
+            ancestor = np.maximum.accumulate(np.where(self.depth == depth, np.arange(self.size), 0))
+            members[depth - 1] = np.where(self.depth >= depth, self.link[ancestor], self.no_link)
+        return members
+
+    def strengths(self, configurations: NDArray[np.intp]) -> NDArray[np.float64]:
+        """(..., slots) the strength of each candidate cause in these configurations."""
+        slot, level = np.divmod(np.moveaxis(self.members[:, configurations], 0, -1), len(self.model.levels))
+        strengths = np.zeros((*configurations.shape, self.slots + 1))
+        np.put_along_axis(strengths, slot, np.array(self.model.levels)[level], axis=-1)
+        return strengths[..., :-1]
+
+    def networks(self, configurations: NDArray[np.intp]) -> NDArray[np.float64]:
+        """(..., n, n) the networks made of (..., factors) configurations."""
+        networks = np.zeros((*configurations.shape[:-1], self.model.n, self.model.n))
+        networks[..., self.causes, self.effects[:, None]] = self.strengths(configurations)
+        return networks
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return hypotheses, (self.model, self.observer)
+
+
+@lru_cache(maxsize=8)
+def hypotheses(model: OUModel, observer: str) -> Hypotheses:
+    """The hypotheses of an observer, built once."""
+    return Hypotheses(model, observer)
+
+
+def _magnitude(count: int, unit: int = 1) -> str:
+    """A count in words that stay short, even past what a float holds."""
+    return f"{count / unit:,.{0 if count >= 10 * unit else 1}f}" if count < 10**12 else f"10^{len(str(count // unit)) - 1}"

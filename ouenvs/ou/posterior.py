@@ -1,0 +1,91 @@
+"""A posterior over networks."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ouenvs import checks
+from ouenvs.ou.hypotheses import Hypotheses
+from ouenvs.ou.networks import checked_networks
+
+
+class Posterior:
+    """What an observer believes about a network.
+
+    Attributes:
+        strengths: The strengths that a link may have, in rising order.
+        log_factors: (factors, configurations) log probabilities, laid out as in `hypotheses`.
+    """
+
+    def __init__(self, hypotheses: Hypotheses, log_weights: NDArray[np.floating]) -> None:
+        self.hypotheses, self.strengths = hypotheses, hypotheses.model.strengths
+        shifted = log_weights.astype(np.float64) - log_weights.max(-1, keepdims=True)
+        self.log_factors = shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+
+    @cached_property
+    def links(self) -> NDArray[np.float64]:
+        """(cause, effect, strength) probabilities. The diagonal is all 0."""
+        space, model = self.hypotheses, self.hypotheses.model
+        factors, width = len(space.effects), space.no_link + 1
+        weights, starts = np.exp(self.log_factors).ravel(), np.arange(factors)[:, None] * width
+        totals = sum(np.bincount((starts + row).ravel(), weights, factors * width) for row in space.members)
+        present = np.reshape(totals, (factors, width))[:, :-1].reshape(factors, space.slots, -1)
+        if 0 in self.strengths:
+            present = np.insert(present, self.strengths.index(0), 1 - present.sum(-1), axis=-1)
+        links = np.zeros((model.n, model.n, len(self.strengths)))
+        links[space.causes, space.effects[:, None]] = present.clip(0, 1)
+        return links
+
+    @property
+    def entropy(self) -> float:
+        """In bits."""
+        return abs(float((np.exp(self.log_factors) * self.log_factors).sum())) / math.log(2)
+
+    @property
+    def best(self) -> NDArray[np.float64]:
+        """The most probable (n, n) network."""
+        return self.hypotheses.networks(self.log_factors.argmax(-1))
+
+    def prob(self, theta: ArrayLike) -> float:
+        """The probability of one (n, n) network: 0 if the observer does not entertain it."""
+        space = self.hypotheses
+        network = checked_networks("theta", theta, space.model.n)
+        if network.ndim != 2:
+            raise ValueError(f"theta must be one matrix, but has shape {network.shape}")
+        strengths = network[space.causes, space.effects[:, None]].astype(np.float32)
+        present = (strengths[..., None] == np.array(space.model.levels, np.float32)).reshape(len(strengths), -1)
+        present = np.pad(present, ((0, 0), (0, 1)))  # `no_link` matches nothing
+        shared = sum(present[:, row] for row in space.members)
+        match = (shared == space.depth) & (space.depth == (strengths != 0).sum(-1, keepdims=True))
+        return math.exp(self.log_factors[match].sum()) if match.any(-1).all() else 0.0
+
+    def top(self, count: int = 5) -> list[tuple[NDArray[np.float64], float]]:
+        """The most probable networks with their probabilities, best first."""
+        count = checks.integer("count", count, 1, 10_000)
+        scores, steps = np.zeros(1), []
+        for factor in self.log_factors:  # the best products can only extend the best shorter products
+            options = np.argsort(-factor, kind="stable")[:count]
+            options = options[factor[options] > -1e36]
+            # The i-th best start with the j-th best option is beaten by i × j − 1 other pairs.
+            start, option = np.nonzero(np.arange(1, len(options) + 1) <= count // np.arange(1, len(scores) + 1)[:, None])
+            totals = scores[start] + factor[options[option]]
+            kept = np.argsort(-totals, kind="stable")[:count]
+            scores = totals[kept]
+            steps.append((start[kept], options[option[kept]]))
+        rank, chosen = np.arange(len(scores)), []
+        for start, options in reversed(steps):
+            chosen.append(options[rank])
+            rank = start[rank]
+        networks = self.hypotheses.networks(np.stack(chosen[::-1], -1))
+        return list(zip(networks, np.exp(scores).tolist(), strict=True))
+
+    def sample(self, rng: np.random.Generator | int | None = None, size: int | None = None) -> NDArray[np.float64]:
+        """One (n, n) network drawn from the posterior, or `size` of them."""
+        rng = np.random.default_rng(rng)
+        chosen = [rng.choice(len(factor), size, p=np.exp(factor)) for factor in self.log_factors]
+        return self.hypotheses.networks(np.stack(chosen, -1))
+
+    def __repr__(self) -> str:
+        return f"Posterior({self.hypotheses.observer}, entropy={self.entropy:.3f} bits, best={self.best.tolist()})"
