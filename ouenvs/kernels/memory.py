@@ -45,7 +45,9 @@ class _PointerModel(models.PrimitiveModel):
 def _unbox_array(pointer: PointerType, array: Any, c: Any) -> Any:
     """Take an ndarray's data as NumPy's `PyArray_DATA` does: it is the first field after the object's head."""
     field = cgutils.pointer_add(c.builder, array, object.__basicsize__)
-    return NativeValue(c.builder.load(c.builder.bitcast(field, c.context.get_value_type(pointer).as_pointer())))
+    return NativeValue(
+        c.builder.load(c.builder.bitcast(field, c.context.get_value_type(pointer).as_pointer()))
+    )
 
 
 def _row_address(builder: Any, address: Any) -> Any:
@@ -61,8 +63,11 @@ def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     pointer, address = signature.args[0], _offset(context, builder, signature, args)
     if not pointer.rows:
         return context.unpack_value(builder, pointer.dtype, address)
-    row = builder.load(_row_address(builder, address), align=1)
-    return builder.icmp_unsigned("!=", row, ir.Constant(row.type, None)) if pointer.item == MASK else row
+    return _loaded(builder, builder.load(_row_address(builder, address), align=1), pointer.dtype)
+
+
+def _loaded(builder: Any, row: Any, dtype: Any) -> Any:
+    return builder.icmp_unsigned("!=", row, ir.Constant(row.type, None)) if dtype == types.boolean else row
 
 
 def _stored(builder: Any, vector: Any, address: Any) -> Any:
@@ -136,7 +141,7 @@ def first_lanes(_: Any, count: Any) -> Any:
 def load_first(_: Any, numbers: Any, count: Any) -> Any:
     """A vector of the first `count` numbers, and then zeros."""
     signature = VectorType(numbers.dtype)(numbers, types.intp)
-    return signature, lambda c, builder, s, args: _load_first(builder, *args)
+    return signature, lambda c, builder, s, args: _loaded(builder, _load_first(builder, *args), numbers.dtype)
 
 
 @intrinsic
@@ -175,7 +180,9 @@ def transpose_block(
         def line(base: Any, stride: Any, index: int, lines: Any) -> Any:
             # Lines past the last are read from, or first written to, line 0: no branch is needed.
             inside = builder.icmp_signed("<", lines.type(index), lines)
-            return builder.gep(base, [builder.select(inside, builder.mul(stride, lines.type(index)), lines.type(0))])
+            return builder.gep(
+                base, [builder.select(inside, builder.mul(stride, lines.type(index)), lines.type(0))]
+            )
 
         rows = [_load_first(builder, line(source, source_stride, i, height), width) for i in range(WIDTH)]
         half = WIDTH // 2

@@ -22,7 +22,12 @@ BEGINNING, STEPPING = 0, 1
 def philox(counter: tuple[Vec, Vec, Vec, Vec], key0: Vec, key1: Vec) -> tuple[Vec, Vec, Vec, Vec]:
     """Four random words for each lane."""
     # Words ride in the low halves of 64-bit lanes, which is where the processor multiplies them.
-    a, b, c, d = long_words(counter[0]), long_words(counter[1]), long_words(counter[2]), long_words(counter[3])
+    a, b, c, d = (
+        long_words(counter[0]),
+        long_words(counter[1]),
+        long_words(counter[2]),
+        long_words(counter[3]),
+    )
     k0, k1 = long_words(key0), long_words(key1)
     for _ in range(10):
         first, second = (a & 0xFFFFFFFF) * 0xD2511F53, (c & 0xFFFFFFFF) * 0xCD9E8D57
@@ -78,5 +83,7 @@ def fill_normal(lanes: Any, out: Rows, count: int) -> None:
 
 def keys(seeds: list[int]) -> np.ndarray:
     """(lanes, 2) words. A seed of more than 64 bits is hashed down to them."""
-    short = [s if s < 2**64 else int(np.random.SeedSequence(s).generate_state(1, np.uint64)[0]) for s in seeds]
+    short = [
+        s if s < 2**64 else int(np.random.SeedSequence(s).generate_state(1, np.uint64)[0]) for s in seeds
+    ]
     return np.array(short, "<u8").view("<u4").reshape(-1, 2)

@@ -52,7 +52,11 @@ def _simulate(header: Any, steps: int, means: Numbers, hands: Numbers, out: Numb
             ou.step[0] = step + 1
             for i in range(ou.n):
                 position = hands[step * ou.n + i]
-                ou.rest[i], ou.hand[i], ou.held[i] = means[step * ou.n + i], position, not math.isnan(position)
+                ou.rest[i], ou.hand[i], ou.held[i] = (
+                    means[step * ou.n + i],
+                    position,
+                    not math.isnan(position),
+                )
             step_values(ou)
             for lane in range(min(WIDTH, ou.lanes - tile * WIDTH)):
                 row = out + ((tile * WIDTH + lane) * (steps + 1) + step + 1) * ou.n
@@ -93,7 +97,9 @@ def simulate(
         runs = len(networks)
     lanes = 1 if runs is None else checks.integer("runs", runs, 1)
     limit = math.inf if bound is None or bound == math.inf else checks.positive("bound", bound)
-    fields = dynamics_fields(n, checks.positive("omega", omega), checks.number("sigma", sigma, 0), limit, np.float64)
+    fields = dynamics_fields(
+        n, checks.positive("omega", omega), checks.number("sigma", sigma, 0), limit, np.float64
+    )
     size = ((steps + 1) * n * (9 * lanes + 16)) + 16 * max(lanes, WIDTH) * n * n
     checks.fits_in_memory("this simulation", size, "ask for fewer steps or runs")
     first = _spread("start", start, (lanes, n))

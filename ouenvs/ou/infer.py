@@ -62,7 +62,9 @@ def infer(
     )
     largest = float(np.fmax.reduce(np.abs(series), axis=None, initial=0))
     if largest > model.bound * (1 + _ROUNDING):
-        raise ValueError(f"values reach {largest:g}, beyond the bound of {model.bound:g}: pass their bound, or bound=None")
+        raise ValueError(
+            f"values reach {largest:g}, beyond the bound of {model.bound:g}: pass their bound, or bound=None"
+        )
     if largest > MAX_RATIO * model.sigma:
         raise ValueError(f"sigma must be at least {1 / MAX_RATIO:g} times the largest value, {largest:g}")
     space = hypotheses(model, checks.choice("observer", observer, ("normative", "local")))
@@ -102,7 +104,9 @@ def log_likelihoods(
                 table = Lanes(len(rows), rows.shape[1], np.float64)
                 table.write(rows)
                 own = {"steps": table, "factors": len(group), "sums": Scratch(space.size, np.float64)}
-                program = Program(_sum_steps, (float,), len(rows), fields | own, len(group) * step_cost(space, draws))
+                program = Program(
+                    _sum_steps, (float,), len(rows), fields | own, len(group) * step_cost(space, draws)
+                )
                 out = np.empty((program.workers, len(group), space.size))
                 program.run(out)
                 totals[group] = out.sum(0) + constant

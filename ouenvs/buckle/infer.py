@@ -1,0 +1,103 @@
+"""The posterior after a whole stream, in float64."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ouenvs import checks
+from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, log_chances, worlds
+from ouenvs.buckle.streams import cell_of
+from ouenvs.ou.hypotheses import OBSERVERS
+
+MAX_TRIALS = 5_000_000
+
+
+@dataclass(frozen=True)
+class StreamPosterior:
+    """What an observer believes about a stream. With several machines, each attribute has a first axis for them.
+
+    Attributes:
+        log_evidence: The log likelihood of each structure, up to a shared constant.
+        q_observed: The mean strength of the observed cause, negative where it prevents.
+        q_hidden: The mean strength of the hidden cause.
+    """
+
+    log_evidence: NDArray[np.float64]
+    q_observed: Any
+    q_hidden: Any
+
+    @property
+    def structure(self) -> NDArray[np.float64]:
+        """P(none), P(generative), P(preventive)."""
+        return np.exp(self._log_structure)
+
+    @property
+    def entropy(self) -> float:
+        """Of the structure, in bits, summed over machines."""
+        return abs(float((self.structure * self._log_structure).sum())) / math.log(2)
+
+    @property
+    def best(self) -> Any:
+        """The most probable structure, as the sign of the observed cause's strength."""
+        return np.array([0, 1, -1])[self.log_evidence.argmax(-1)]
+
+    @property
+    def _log_structure(self) -> NDArray[np.float64]:
+        return self.log_evidence - np.logaddexp.reduce(self.log_evidence, axis=-1, keepdims=True)
+
+
+def infer_stream(
+    cause: ArrayLike,
+    effect: ArrayLike,
+    hidden: ArrayLike | None = None,
+    observer: str = "normative",
+    *,
+    hidden_rate: float = 0.5,
+) -> StreamPosterior:
+    """Does the observed cause do nothing, generate the effect, or prevent it? The trials' order does not matter.
+
+    Args:
+        cause: (trials,) 0s and 1s.
+        effect: (trials,) 0s and 1s.
+        hidden: (trials,) the hidden cause where it was seen: 0, 1, or −1 for unseen. By default it never was.
+        observer: "normative" or "local".
+        hidden_rate: The chance that the hidden cause is present in a trial.
+    """
+    causes, effects = checks.binary("cause", cause), checks.binary("effect", effect)
+    seen = np.full(causes.shape, -1.0) if hidden is None else checks.array("hidden", hidden)
+    if causes.ndim != 1 or not causes.shape == effects.shape == seen.shape:
+        shapes = ", ".join(str(array.shape) for array in (causes, effects, seen)[: 2 + (hidden is not None)])
+        raise ValueError(
+            f"each argument must be a list with one entry a trial, but their shapes are {shapes}"
+        )
+    if not np.isin(seen, (-1, 0, 1)).all():
+        raise ValueError("hidden must hold only 0, 1, and -1 for unseen")
+    if ((seen == 0) & ~causes & effects).any():
+        raise ValueError("a trial has the effect with neither cause, which the model holds impossible")
+    checks.integer("the number of trials", len(causes), 0, MAX_TRIALS)
+    checks.choice("observer", observer, OBSERVERS)
+    rate = checks.positive("hidden_rate", hidden_rate, 1)
+    counts = np.bincount(4 * (seen.astype(int) + 1) + cell_of(causes, effects), minlength=KINDS)
+
+    log_evidence, log_masses, means = [], [], []
+    for structure in STRUCTURES:
+        first = len(log_masses)
+        for nodes in worlds(structure, len(causes), observer, most=50_000):
+            logs = log_weights(nodes, counts, rate, observer)
+            weights = np.exp((logs - logs.max()).clip(-100))
+            log_masses.append(logs.max() + math.log(weights.sum()))
+            means.append(np.average([nodes.q_observed, nodes.q_hidden], 1, weights))
+        log_evidence.append(np.logaddexp.reduce(log_masses[first:]))
+    q_observed, q_hidden = np.average(means, 0, np.exp(np.subtract(log_masses, max(log_masses)))).tolist()
+    return StreamPosterior(np.array(log_evidence), q_observed, q_hidden)
+
+
+def log_weights(
+    nodes: Worlds, counts: NDArray[Any], hidden_rate: float, observer: str
+) -> NDArray[np.float64]:
+    """Prior times likelihood at each node, as logs, given the number of trials of each kind."""
+    kinds = np.flatnonzero(counts)
+    return nodes.log_prior + counts[kinds] @ log_chances(nodes, kinds, hidden_rate, observer)

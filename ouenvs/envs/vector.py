@@ -1,0 +1,185 @@
+"""Any task as a native Gymnasium vector environment."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+from numpy import empty, float32
+from numpy.typing import NDArray
+
+from ouenvs import checks
+from ouenvs.envs.face import RENDER_MODES, Face, checked_actions, nan_error
+from ouenvs.observers.observer import ENTROPY, GAIN, RESET, RESTART, REWARD, STEP, TERMINATED, TRUNCATED
+from ouenvs.tasks.task import MAX_STEPS
+
+Array = NDArray[Any]
+Info = dict[str, Any]
+MAX_ENVS = 2**24
+
+
+class TaskVectorEnv(Face, gym.vector.VectorEnv):
+    """What `gym.make_vec` gives for every id. Lane i, seeded with s, replays the single env seeded with s + i."""
+
+    metadata = {"render_modes": RENDER_MODES, "render_fps": 10, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(
+        self,
+        name: str,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **arguments: Any,
+    ) -> None:
+        self.num_envs = lanes = checks.integer("num_envs", num_envs, 1, MAX_ENVS)
+        limit = 0
+        if max_episode_steps not in (None, -1):
+            limit = checks.integer("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            modes = [mode.value for mode in AutoresetMode]
+            autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
+        self.autoreset_mode, self.metadata = (
+            autoreset_mode,
+            self.metadata | {"autoreset_mode": autoreset_mode},
+        )
+        self._build(name, lanes, limit, render_mode, arguments)
+        self.single_observation_space, self.single_action_space = self._observation_box, self._action_box
+        self.observation_space = batch_space(self._observation_box, lanes)
+        self.action_space = batch_space(self._action_box, lanes)
+        self._action_shape, self._all = (lanes, self.task.action_size), np.ones(lanes, bool)
+        self._seeded, self._waiting = False, self._all
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        chosen, seeds = _reset_mask(options, self.num_envs), self._checked_seeds(seed)
+        if chosen is not None and not (self._seeded or chosen.all()):
+            self.refuse_step("reset_mask leaves out envs in which no episode has begun")
+        if options:
+            self._prepare(options, chosen)
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        if not self._seeded:
+            self.task.seed(self.np_random.integers(2**63, size=self.num_envs).tolist())
+            self._seeded = True
+        resetting = self._all if chosen is None else chosen
+        if seeds is not None:
+            self.task.seed([s or 0 for s in seeds], resetting & np.array([s is not None for s in seeds]))
+        self.task.choose(chosen)
+        obs, _, _, info = self._run(RESET, self._action_box.low, self._new_obs())
+        self._waiting = self._waiting & ~resetting
+        return obs, masked(info, self._all, fill=False) if chosen is None else masked(info, chosen)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        mode = self.autoreset_mode
+        if not self._seeded:
+            self.refuse_step("no episode has begun")
+        if mode is AutoresetMode.DISABLED and self._waiting.any():
+            self.refuse_step(
+                f"the episode has ended in env {self._waiting.argmax()}, and autoreset is disabled"
+            )
+        obs, reward, terminated, truncated, info = self.advance(actions)
+        if mode is not AutoresetMode.NEXT_STEP:
+            ended = terminated | truncated
+            if mode is AutoresetMode.DISABLED:
+                self._waiting = ended
+            elif ended.any():
+                final_obs = obs[ended]
+                return (
+                    obs,
+                    reward,
+                    terminated,
+                    truncated,
+                    same_step_info(info, self.restart(obs), final_obs, ended),
+                )
+        return obs, reward, terminated, truncated, masked(info, self._all, fill=False)
+
+    def advance(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
+        """The bare step under `step`, for adapters: it begins anew where an episode had ended, and adds no masks."""
+        obs, scores, ends, info = self._run(
+            STEP, checked_actions(actions, self._action_shape), self._new_obs()
+        )
+        return obs, scores[REWARD], ends[TERMINATED], ends[TRUNCATED], info
+
+    def restart(self, obs: Array) -> Info:
+        """After `advance`, begin anew at once where an episode ended. Its `obs` and the info returned show those lanes."""
+        if obs.shape != (self.num_envs, self._obs_size) or obs.dtype != float32 or not obs.flags.carray:
+            raise ValueError("restart takes the observations that advance returned")
+        return self._run(RESTART, self._action_box.low, obs)[-1]
+
+    def _new_obs(self) -> Array:
+        return empty((self.num_envs, self._obs_size), float32)
+
+    def _run(self, order: int, actions: Array, obs: Array) -> tuple[Array, Array, Array, Info]:
+        task, observer, lanes = self.task, self.observer, self.num_envs
+        new = np.zeros if order == RESTART else empty  # a restart leaves most lanes unwritten
+        scores, ends = new((1 if observer is None else 3, lanes)), new((2, lanes), bool)
+        numbers, flags = new((self._number_count, lanes), float32), new((self._flag_count, lanes), bool)
+        if not task.program.run(order, self._obs_size, actions, obs, scores, ends, numbers, flags):
+            raise nan_error(actions)
+        info = task.info(numbers, flags)
+        if observer is not None:
+            observer.program.run(order, obs, scores, ends)
+            info["info_gain"], info["entropy"] = scores[GAIN], scores[ENTROPY]
+        for guest in self.guests:
+            guest.follow(order, ends)
+        return obs, scores, ends, info
+
+    def _checked_seeds(self, seed: Any) -> Sequence[int | None] | None:
+        if seed is None:
+            return None
+        if np.ndim(seed) == 0:
+            return range(first := checks.integer("seed", seed), first + self.num_envs)
+        if len(seed) != self.num_envs:
+            raise ValueError(
+                f"a list of seeds must have one for each of {self.num_envs} envs, not {len(seed)}"
+            )
+        return [None if each is None else checks.integer("seed", each) for each in seed]
+
+    @property
+    def network(self) -> NDArray[np.float64]:
+        """The hidden (num_envs, n, n) networks of an OU task."""
+        return self._truth("network")
+
+    @property
+    def world(self) -> NDArray[np.float64]:
+        """The hidden (observed, hidden) strengths in each lane of a BUCKLE task."""
+        return self._truth("world")
+
+    @property
+    def posterior(self) -> tuple[Any, ...]:
+        """A snapshot of what the observer believes in each lane."""
+        return tuple(map(self._own_observer().posterior, range(self.num_envs)))
+
+
+def _reset_mask(options: Mapping[str, Any] | None, lanes: int) -> NDArray[np.bool_] | None:
+    """The lanes that a reset is for, or None for all."""
+    if not options or "reset_mask" not in options:
+        return None
+    mask = np.asarray(options["reset_mask"])
+    if mask.dtype != bool or mask.shape != (lanes,):
+        raise ValueError(
+            f"reset_mask must be booleans with shape ({lanes},), not {mask.dtype} with shape {mask.shape}"
+        )
+    return mask
+
+
+def masked(info: Info, present: NDArray[np.bool_], fill: bool = True) -> Info:
+    """Gymnasium's form of a vector info: `_key` marks the lanes that have `key`; `fill` zeroes the others."""
+    mask, result = present.copy(), {}
+    for key, value in info.items():
+        result[key] = (value.T * mask).T if fill else value
+        result["_" + key] = mask
+    return result
+
+
+def same_step_info(last: Info, first: Info, final_obs: Array, ended: NDArray[np.bool_]) -> Info:
+    """The info of a step in which the `ended` lanes went on to begin new episodes. Neither argument has masks."""
+    merged = {key: np.where(ended, first[key].T, value.T).T for key, value in last.items()}
+    finals = np.full(len(ended), None, object)
+    finals[ended] = np.fromiter(final_obs, object, len(final_obs))
+    ends = {"final_obs": finals, "final_info": masked(last, ended)}
+    return masked(merged, np.ones_like(ended), fill=False) | masked(ends, ended, fill=False)

@@ -1,0 +1,1 @@
+"""Bayesian observers that follow a batch of episodes step by step."""
