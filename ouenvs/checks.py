@@ -84,9 +84,7 @@ def fits_in_memory(what: str, size: float, instead: str) -> None:
 
     free = psutil.virtual_memory().available
     if size > 0.8 * free:
-        raise ValueError(
-            f"{what} would need {size_text(size)} of memory, and {size_text(free)} is free: {instead}"
-        )
+        raise ValueError(f"{what} would need {size_text(size)} of memory, and {size_text(free)} is free: {instead}")
 
 
 def size_text(size: float) -> str:
@@ -100,8 +98,7 @@ def extra(module: str, name: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"this needs {error.name}, from the '{name}' extra: "
-            f'run pip install ".[{name}]" in a clone of ouenvs',
+            f"this needs {error.name}, from the '{name}' extra: run pip install \".[{name}]\" in a clone of ouenvs",
             name=error.name,
         ) from None
 

@@ -61,9 +61,7 @@ def worlds(structure: str, trials: int, observer: str, most: float = math.inf) -
         yield Worlds(np.repeat(observed[part], len(hidden)), np.tile(hidden, len(part)), log_prior)
 
 
-def log_chances(
-    nodes: Worlds, kinds: NDArray[np.intp], hidden_rate: float, observer: str
-) -> NDArray[np.float64]:
+def log_chances(nodes: Worlds, kinds: NDArray[np.intp], hidden_rate: float, observer: str) -> NDArray[np.float64]:
     """(kinds, nodes) log probabilities of the effect's outcome in each kind of trial."""
     seen, cell = np.divmod(kinds[:, None], 4)
     hidden = np.where((seen > 0) & (observer == "normative"), seen - 1, hidden_rate)

@@ -70,9 +70,7 @@ def infer_stream(
     seen = np.full(causes.shape, -1.0) if hidden is None else checks.array("hidden", hidden)
     if causes.ndim != 1 or not causes.shape == effects.shape == seen.shape:
         shapes = ", ".join(str(array.shape) for array in (causes, effects, seen)[: 2 + (hidden is not None)])
-        raise ValueError(
-            f"each argument must be a list with one entry a trial, but their shapes are {shapes}"
-        )
+        raise ValueError(f"each argument must be a list with one entry a trial, but their shapes are {shapes}")
     if not np.isin(seen, (-1, 0, 1)).all():
         raise ValueError("hidden must hold only 0, 1, and -1 for unseen")
     if ((seen == 0) & ~causes & effects).any():
@@ -95,9 +93,7 @@ def infer_stream(
     return StreamPosterior(np.array(log_evidence), q_observed, q_hidden)
 
 
-def log_weights(
-    nodes: Worlds, counts: NDArray[Any], hidden_rate: float, observer: str
-) -> NDArray[np.float64]:
+def log_weights(nodes: Worlds, counts: NDArray[Any], hidden_rate: float, observer: str) -> NDArray[np.float64]:
     """Prior times likelihood at each node, as logs, given the number of trials of each kind."""
     kinds = np.flatnonzero(counts)
     return nodes.log_prior + counts[kinds] @ log_chances(nodes, kinds, hidden_rate, observer)

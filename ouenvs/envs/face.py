@@ -49,13 +49,9 @@ class Face:
         guests: The observers of wrappers above, while a call from them is under way.
     """
 
-    def _build(
-        self, name: str, lanes: int, limit: int, render_mode: str | None, given: Mapping[str, Any]
-    ) -> None:
+    def _build(self, name: str, lanes: int, limit: int, render_mode: str | None, given: Mapping[str, Any]) -> None:
         self.name = checked_id(name)
-        self.render_mode = (
-            None if render_mode is None else checks.choice("render_mode", render_mode, RENDER_MODES)
-        )
+        self.render_mode = None if render_mode is None else checks.choice("render_mode", render_mode, RENDER_MODES)
         defaults = default_arguments(self.name)
         checks.known("argument", given, defaults)
         own = defaults | dict(given)
@@ -84,9 +80,7 @@ class Face:
     def arguments(self) -> dict[str, Any]:
         """Every argument as it is in force, as JSON values that `gym.make` takes."""
         watching = {"observer": None} if self.observer is None else asdict(self.observer.settings)
-        return {
-            k: list(v) if isinstance(v, tuple) else v for k, v in (vars(self.settings) | watching).items()
-        }
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in (vars(self.settings) | watching).items()}
 
     def new_observer(self, lanes: int = 1, **settings: Any) -> Observer:
         """An observer of this kind of task that is fed by hand, with `update`. It takes the observer's arguments."""

@@ -46,9 +46,7 @@ def _id_table(envs: list[TaskEnv]) -> str:
     rows = ["| Id | Observation | Action | Own defaults |", "|---|---|---|---|"]
     for env in envs:
         own = ", ".join(f"`{key}={json.dumps(value)}`" for key, value in ENTRIES[env.name].arguments.items())
-        rows.append(
-            f"| `{env.name}` | Box{env.observation_space.shape} | Box{env.action_space.shape} | {own} |"
-        )
+        rows.append(f"| `{env.name}` | Box{env.observation_space.shape} | Box{env.action_space.shape} | {own} |")
     return "\n".join(rows)
 
 

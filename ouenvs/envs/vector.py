@@ -78,9 +78,7 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         if not self._seeded:
             self.refuse_step("no episode has begun")
         if mode is AutoresetMode.DISABLED and self._waiting.any():
-            self.refuse_step(
-                f"the episode has ended in env {self._waiting.argmax()}, and autoreset is disabled"
-            )
+            self.refuse_step(f"the episode has ended in env {self._waiting.argmax()}, and autoreset is disabled")
         obs, reward, terminated, truncated, info = self.advance(actions)
         if mode is not AutoresetMode.NEXT_STEP:
             ended = terminated | truncated
@@ -99,9 +97,7 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
 
     def advance(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         """The bare step under `step`, for adapters: it begins anew where an episode had ended, and adds no masks."""
-        obs, scores, ends, info = self._run(
-            STEP, checked_actions(actions, self._action_shape), self._new_obs()
-        )
+        obs, scores, ends, info = self._run(STEP, checked_actions(actions, self._action_shape), self._new_obs())
         return obs, scores[REWARD], ends[TERMINATED], ends[TRUNCATED], info
 
     def restart(self, obs: Array) -> Info:
@@ -134,9 +130,7 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         if np.ndim(seed) == 0:
             return range(first := checks.integer("seed", seed), first + self.num_envs)
         if len(seed) != self.num_envs:
-            raise ValueError(
-                f"a list of seeds must have one for each of {self.num_envs} envs, not {len(seed)}"
-            )
+            raise ValueError(f"a list of seeds must have one for each of {self.num_envs} envs, not {len(seed)}")
         return [None if each is None else checks.integer("seed", each) for each in seed]
 
     @property
@@ -161,9 +155,7 @@ def _reset_mask(options: Mapping[str, Any] | None, lanes: int) -> NDArray[np.boo
         return None
     mask = np.asarray(options["reset_mask"])
     if mask.dtype != bool or mask.shape != (lanes,):
-        raise ValueError(
-            f"reset_mask must be booleans with shape ({lanes},), not {mask.dtype} with shape {mask.shape}"
-        )
+        raise ValueError(f"reset_mask must be booleans with shape ({lanes},), not {mask.dtype} with shape {mask.shape}")
     return mask
 
 

@@ -35,9 +35,7 @@ class _Guest:
                 "In a sync or async vector env, give each env a BayesianObserver"
             )
         if not (isinstance(space, gym.spaces.Box) and len(space.shape) == 1):
-            raise ValueError(
-                f"the belief can be appended only to a flat Box, not to {space}: apply the observer first"
-            )
+            raise ValueError(f"the belief can be appended only to a flat Box, not to {space}: apply the observer first")
         self.face, self.width = face, space.shape[0]
         self.observer = face.task.new_observer(settings, face.task.evidence, self.width)
         low, high = (
@@ -107,9 +105,7 @@ class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.Record
         self._guest = _Guest(env.unwrapped, env.observation_space, settings)
         self.observation_space = self._guest.space
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         obs, info = self._guest.reset(self.env, seed, options)
         return obs[0], info | {"info_gain": 0.0, "entropy": self._guest.scores.item(ENTROPY)}
 
@@ -150,9 +146,7 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
         self.observation_space = batch_space(self._guest.space, self.num_envs)
         self._all = np.ones(self.num_envs, bool)
 
-    def reset(
-        self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         chosen = np.asarray((options or {}).get("reset_mask", self._all))
         if not (self._guest.has_begun or chosen.all()):
             self._guest.face.refuse_step("no episode has begun in all envs since the observer was added")

@@ -9,18 +9,14 @@ from ouenvs.kernels.vectors import WIDTH, any_lane, masks
 def read_matrix(matrix: Numbers, columns: int, count: int, rows: Rows) -> None:
     """`count` lines of a (lanes, columns) matrix, as `columns` rows."""
     for start in range(0, columns, WIDTH):
-        transpose_block(
-            matrix + start, columns, as_numbers(rows + start), WIDTH, count, min(WIDTH, columns - start)
-        )
+        transpose_block(matrix + start, columns, as_numbers(rows + start), WIDTH, count, min(WIDTH, columns - start))
 
 
 @inline
 def write_matrix(rows: Rows, columns: int, count: int, matrix: Numbers, stride: int) -> None:
     """`columns` rows, as `count` lines of a matrix whose lines are `stride` apart."""
     for start in range(0, columns, WIDTH):
-        transpose_block(
-            as_numbers(rows + start), WIDTH, matrix + start, stride, min(WIDTH, columns - start), count
-        )
+        transpose_block(as_numbers(rows + start), WIDTH, matrix + start, stride, min(WIDTH, columns - start), count)
 
 
 @inline

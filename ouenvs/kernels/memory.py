@@ -45,9 +45,7 @@ class _PointerModel(models.PrimitiveModel):
 def _unbox_array(pointer: PointerType, array: Any, c: Any) -> Any:
     """Take an ndarray's data as NumPy's `PyArray_DATA` does: it is the first field after the object's head."""
     field = cgutils.pointer_add(c.builder, array, object.__basicsize__)
-    return NativeValue(
-        c.builder.load(c.builder.bitcast(field, c.context.get_value_type(pointer).as_pointer()))
-    )
+    return NativeValue(c.builder.load(c.builder.bitcast(field, c.context.get_value_type(pointer).as_pointer())))
 
 
 def _row_address(builder: Any, address: Any) -> Any:
@@ -180,9 +178,7 @@ def transpose_block(
         def line(base: Any, stride: Any, index: int, lines: Any) -> Any:
             # Lines past the last are read from, or first written to, line 0: no branch is needed.
             inside = builder.icmp_signed("<", lines.type(index), lines)
-            return builder.gep(
-                base, [builder.select(inside, builder.mul(stride, lines.type(index)), lines.type(0))]
-            )
+            return builder.gep(base, [builder.select(inside, builder.mul(stride, lines.type(index)), lines.type(0))])
 
         rows = [_load_first(builder, line(source, source_stride, i, height), width) for i in range(WIDTH)]
         half = WIDTH // 2

@@ -83,7 +83,5 @@ def fill_normal(lanes: Any, out: Rows, count: int) -> None:
 
 def keys(seeds: list[int]) -> np.ndarray:
     """(lanes, 2) words. A seed of more than 64 bits is hashed down to them."""
-    short = [
-        s if s < 2**64 else int(np.random.SeedSequence(s).generate_state(1, np.uint64)[0]) for s in seeds
-    ]
+    short = [s if s < 2**64 else int(np.random.SeedSequence(s).generate_state(1, np.uint64)[0]) for s in seeds]
     return np.array(short, "<u8").view("<u4").reshape(-1, 2)

@@ -93,9 +93,7 @@ def _compiled(kernel: FunctionType, fields: tuple[tuple[str, Any], ...], argumen
     copy = FunctionType(kernel.__code__, kernel.__globals__, closure=kernel.__closure__)
     copy.__qualname__ = f"{kernel.__name__}_{header.name}"
     dispatcher: Any = jit(copy)
-    return dispatcher.compile(
-        (header, *(types.int64 if a is int else _pointer(a) for a in arguments))
-    ), dispatcher
+    return dispatcher.compile((header, *(types.int64 if a is int else _pointer(a) for a in arguments))), dispatcher
 
 
 def thread_limit() -> int:
@@ -150,9 +148,7 @@ class Program:
             fields = {"lanes": self.lanes, "worker": worker, "first": first, "last": last, **self.fields}
             layout = tuple((name, _kind(field)) for name, field in fields.items())
             entry, _ = _compiled(self.kernel, layout, self.arguments)
-            calls.append(
-                partial(entry, np.array([self._words(field) for field in fields.values()], np.int64))
-            )
+            calls.append(partial(entry, np.array([self._words(field) for field in fields.values()], np.int64)))
         return calls[0] if self.workers == 1 else partial(_run_in_threads, calls)
 
     def _words(self, field: Field) -> tuple[int, int]:

@@ -135,9 +135,7 @@ KERNEL = observer_kernel(_learn)
 class NetworkObserver(Observer):
     """Its belief is the probability of each strength of each link: (n(n−1), strengths), in `to_links` order."""
 
-    def __init__(
-        self, model: OUModel, settings: ObserverSettings, evidence: Evidence, offset: int = 0
-    ) -> None:
+    def __init__(self, model: OUModel, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> None:
         space = self.hypotheses = hypotheses(model, settings.observer)
         n, lanes, factors = model.n, evidence.due.lanes, len(space.effects)
         self._columns = min(1 << (lanes - 1).bit_length(), WIDTH)
@@ -179,9 +177,7 @@ class NetworkObserver(Observer):
             "change": Scratch(space.no_link + 1),
             "belief": Scratch(belief_size),
         }
-        super().__init__(
-            settings, evidence, offset, KERNEL, fields, blocks * (30 + 2 * step_cost(space, draws))
-        )
+        super().__init__(settings, evidence, offset, KERNEL, fields, blocks * (30 + 2 * step_cost(space, draws)))
 
     def log_weights(self, lanes: slice = slice(None)) -> NDArray[np.float32]:
         """(lanes, factors, configurations) unnormalised log posteriors, whose largest in each factor is 0."""

@@ -56,9 +56,7 @@ class ObserverSettings:
         checks.choice("gain", self.gain, GAINS)
         checks.choice("parameters", self.parameters, PARAMETERS)
         stop_at = None if self.stop_at is None else checks.positive("stop_at", self.stop_at, 1)
-        checks.settle(
-            self, {"info_weight": checks.number("info_weight", self.info_weight), "stop_at": stop_at}
-        )
+        checks.settle(self, {"info_weight": checks.number("info_weight", self.info_weight), "stop_at": stop_at})
 
 
 class Evidence:
@@ -122,9 +120,7 @@ def observer_kernel(learn: Callable[..., Any]) -> Any:
             stops = stepped & (best >= o.log_stop) & ~was_over
             o.ended[0] |= stops
             store_first(terminated, count, was_over | stops)
-            store_first(
-                reward, count, load_first(reward, count) + where(stops, o.due[0], 0.0) + o.weight * gain
-            )
+            store_first(reward, count, load_first(reward, count) + where(stops, o.due[0], 0.0) + o.weight * gain)
             store_first(scores + GAIN * o.lanes + start, count, gain)
             store_first(scores + ENTROPY * o.lanes + start, count, doubles(max(entropy, 0.0)) * (1 / LN2))
             stride = o.offset + o.belief_size
@@ -164,9 +160,7 @@ class Observer:
             "belief_size": len(self.low),
         }
         self.offset = offset
-        self.program = Program(
-            kernel, (int, np.float32, float, bool), self.lanes, shared | dict(fields), tile_cost
-        )
+        self.program = Program(kernel, (int, np.float32, float, bool), self.lanes, shared | dict(fields), tile_cost)
 
     def update(self, info: Mapping[str, Any], began: ArrayLike, stepped: ArrayLike | None = None) -> Reading:
         """Take in what each lane shows now.

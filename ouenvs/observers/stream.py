@@ -160,13 +160,9 @@ def _padded(nodes: Worlds) -> Worlds:
 class StreamObserver(Observer):
     """Its belief is (machines, 14): see `BELIEF_SIZE`. Several machines are independent of each other."""
 
-    def __init__(
-        self, model: StreamModel, settings: ObserverSettings, evidence: Evidence, offset: int = 0
-    ) -> None:
+    def __init__(self, model: StreamModel, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> None:
         if settings.gain == "truth" and model.switch_prob > 0:
-            raise ValueError(
-                "gain='truth' needs a truth that stays put: set switch_prob=0, or use another gain"
-            )
+            raise ValueError("gain='truth' needs a truth that stays put: set switch_prob=0, or use another gain")
         self.model, lanes, machines = model, evidence.due.lanes, model.machines
         carrying = machines * (model.switch_prob > 0)
         checks.fits_in_memory(
@@ -175,9 +171,7 @@ class StreamObserver(Observer):
             + 200 * machines * lanes,
             "use fewer environments or fewer trials",
         )
-        parts = [
-            _padded(next(worlds(structure, model.trials, settings.observer))) for structure in STRUCTURES
-        ]
+        parts = [_padded(next(worlds(structure, model.trials, settings.observer))) for structure in STRUCTURES]
         nodes = Worlds(*np.hstack(parts))
         rows, dtype = len(nodes.log_prior) // WIDTH, np.float64 if model.trials > _LONG else np.float32
         predictions = [effect_probability(nodes.q_observed, nodes.q_hidden, *case) for case in _CASES]
@@ -189,9 +183,7 @@ class StreamObserver(Observer):
             "rows": rows,
             "starts": Table(np.cumsum([0] + [len(part.log_prior) // WIDTH for part in parts]), np.int64),
             "log_prior": Table(nodes.log_prior, dtype),
-            "log_chances": Table(
-                log_chances(nodes, np.arange(KINDS), model.hidden_rate, settings.observer), dtype
-            ),
+            "log_chances": Table(log_chances(nodes, np.arange(KINDS), model.hidden_rate, settings.observer), dtype),
             "features": Table([nodes.q_observed, nodes.q_hidden, *predictions]),
             "counts": Lanes(lanes, KINDS * machines),
             "carried": Lanes(lanes, carrying * rows * WIDTH),
@@ -205,17 +197,14 @@ class StreamObserver(Observer):
 
     def posterior(self, lane: int = 0) -> StreamPosterior:
         shape = (self.model.machines, -1) if self.model.machines > 1 else (-1,)
-        logs, belief = (
-            rows.lane(lane).astype(float).reshape(shape) for rows in (self._log_structure, self._belief)
-        )
+        logs, belief = (rows.lane(lane).astype(float).reshape(shape) for rows in (self._log_structure, self._belief))
         return StreamPosterior(logs, belief.T[_STRENGTHS], belief.T[_STRENGTHS + 1])
 
     def _publish(self, info: Mapping[str, Any]) -> None:
         trial = np.stack([np.ravel(info[name]) for name in TRIAL], -1)
         shown = trial[trial[:, MACHINE] != -1]
         if not (
-            np.isin(shown[:, MACHINE], range(self.model.machines)).all()
-            and np.isin(trial[:, 1:], (-1, 0, 1)).all()
+            np.isin(shown[:, MACHINE], range(self.model.machines)).all() and np.isin(trial[:, 1:], (-1, 0, 1)).all()
         ):
             raise ValueError(f"machine must be from -1 to {self.model.machines - 1}, and hidden -1, 0 or 1")
         checks.binary("cause and effect", shown[:, CAUSE:HIDDEN])

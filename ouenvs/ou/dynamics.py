@@ -97,9 +97,7 @@ def simulate(
         runs = len(networks)
     lanes = 1 if runs is None else checks.integer("runs", runs, 1)
     limit = math.inf if bound is None or bound == math.inf else checks.positive("bound", bound)
-    fields = dynamics_fields(
-        n, checks.positive("omega", omega), checks.number("sigma", sigma, 0), limit, np.float64
-    )
+    fields = dynamics_fields(n, checks.positive("omega", omega), checks.number("sigma", sigma, 0), limit, np.float64)
     size = ((steps + 1) * n * (9 * lanes + 16)) + 16 * max(lanes, WIDTH) * n * n
     checks.fits_in_memory("this simulation", size, "ask for fewer steps or runs")
     first = _spread("start", start, (lanes, n))

@@ -67,9 +67,7 @@ class Hypotheses:
         for slot in reversed(range(self.slots)):
             for room in range(self.deepest, max(self.deepest - slot - 1, 0), -1):
                 deeper = below[room - 1] + np.array([1, 0], np.int32)
-                branches = [
-                    part for level in range(levels) for part in ([(1, slot * levels + level)], deeper)
-                ]
+                branches = [part for level in range(levels) for part in ([(1, slot * levels + level)], deeper)]
                 below[room] = np.concatenate([*branches, below[room]], dtype=np.int32)
         return np.concatenate([[(0, self.no_link)], below[-1]], dtype=np.int32)
 
@@ -119,7 +117,5 @@ def hypotheses(model: OUModel, observer: str) -> Hypotheses:
 def _magnitude(count: int, unit: int = 1) -> str:
     """A count in words that stay short, even past what a float holds."""
     return (
-        f"{count / unit:,.{0 if count >= 10 * unit else 1}f}"
-        if count < 10**12
-        else f"10^{len(str(count // unit)) - 1}"
+        f"{count / unit:,.{0 if count >= 10 * unit else 1}f}" if count < 10**12 else f"10^{len(str(count // unit)) - 1}"
     )

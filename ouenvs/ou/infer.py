@@ -104,9 +104,7 @@ def log_likelihoods(
                 table = Lanes(len(rows), rows.shape[1], np.float64)
                 table.write(rows)
                 own = {"steps": table, "factors": len(group), "sums": Scratch(space.size, np.float64)}
-                program = Program(
-                    _sum_steps, (float,), len(rows), fields | own, len(group) * step_cost(space, draws)
-                )
+                program = Program(_sum_steps, (float,), len(rows), fields | own, len(group) * step_cost(space, draws))
                 out = np.empty((program.workers, len(group), space.size))
                 program.run(out)
                 totals[group] = out.sum(0) + constant

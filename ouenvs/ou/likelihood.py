@@ -58,9 +58,7 @@ def ou_draws(space: Hypotheses, parameters: str) -> Draws:
 
 
 @lru_cache(maxsize=16)
-def unit_gammas(
-    shapes: tuple[float, ...], nodes: tuple[int, ...]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def unit_gammas(shapes: tuple[float, ...], nodes: tuple[int, ...]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """(draws, len(shapes)) points and their shares, for averaging over independent gammas with mean 1.
 
     Up to four gammas get a product of Gauss–Laguerre rules with `nodes` points each, less its negligible
@@ -75,9 +73,7 @@ def unit_gammas(
     points, shares = [], []
     for shape, count in zip(shapes, nodes, strict=True):  # Golub–Welsch
         k = np.arange(count)
-        roots, vectors = np.linalg.eigh(
-            np.diag(2 * k + shape) + np.diag(np.sqrt(k * (k + shape - 1))[1:], -1)
-        )
+        roots, vectors = np.linalg.eigh(np.diag(2 * k + shape) + np.diag(np.sqrt(k * (k + shape - 1))[1:], -1))
         points.append(roots / shape)
         shares.append(vectors[0] ** 2)
     share = np.prod(np.meshgrid(*shares), axis=0).ravel()

@@ -52,9 +52,7 @@ class OUModel:
         if 0 not in self.strengths and self.link_chance < 1:
             raise ValueError("link_prob below 1 needs 0 among the strengths")
         if self.link_chance == 1 and self.most_parents < self.n - 1:
-            raise ValueError(
-                "max_parents needs links that can be absent: 0 among the strengths, link_prob below 1"
-            )
+            raise ValueError("max_parents needs links that can be absent: 0 among the strengths, link_prob below 1")
 
     @property
     def levels(self) -> tuple[float, ...]:
@@ -77,9 +75,7 @@ class OUModel:
         counts = np.arange(self.most_parents + 1)
         if chance in (0, 1):
             return (counts == chance * others).astype(float)
-        logs = np.log([float(math.comb(others, m)) for m in counts]) + counts * math.log(
-            chance / (1 - chance)
-        )
+        logs = np.log([float(math.comb(others, m)) for m in counts]) + counts * math.log(chance / (1 - chance))
         weights = np.exp(logs - logs.max())
         return weights / weights.sum()
 
@@ -93,13 +89,6 @@ class OUModel:
 
 def _checked_strengths(value: Any) -> tuple[float, ...]:
     strengths = checks.array("strengths", value)
-    if (
-        strengths.ndim != 1
-        or not 2 <= len(set(strengths.astype(np.float32).tolist())) == len(strengths) <= 64
-    ):
-        raise ValueError(
-            f"strengths must be a list of 2 to 64 different numbers, such as [-1, 0, 1], not {value!r}"
-        )
-    return tuple(
-        checks.number("a strength", s, -MAX_STRENGTH, MAX_STRENGTH) for s in sorted(strengths.tolist())
-    )
+    if strengths.ndim != 1 or not 2 <= len(set(strengths.astype(np.float32).tolist())) == len(strengths) <= 64:
+        raise ValueError(f"strengths must be a list of 2 to 64 different numbers, such as [-1, 0, 1], not {value!r}")
+    return tuple(checks.number("a strength", s, -MAX_STRENGTH, MAX_STRENGTH) for s in sorted(strengths.tolist()))

@@ -63,9 +63,7 @@ CONTROL_NETWORKS = _published(
 )  # fmt: skip
 
 
-def checked_networks(
-    name: str, value: Any, n: int | None = None, limit: float = MAX_STRENGTH
-) -> NDArray[np.float64]:
+def checked_networks(name: str, value: Any, n: int | None = None, limit: float = MAX_STRENGTH) -> NDArray[np.float64]:
     """One (n, n) network, or a (count, n, n) list of them."""
     networks = checks.array(name, value)
     if networks.ndim not in (2, 3) or networks.shape[-1] != networks.shape[-2] or not networks.size:

@@ -55,9 +55,7 @@ class Posterior:
         if network.ndim != 2:
             raise ValueError(f"theta must be one matrix, but has shape {network.shape}")
         strengths = network[space.causes, space.effects[:, None]].astype(np.float32)
-        present = (strengths[..., None] == np.array(space.model.levels, np.float32)).reshape(
-            len(strengths), -1
-        )
+        present = (strengths[..., None] == np.array(space.model.levels, np.float32)).reshape(len(strengths), -1)
         present = np.pad(present, ((0, 0), (0, 1)))  # `no_link` matches nothing
         shared = sum(present[:, row] for row in space.members)
         match = (shared == space.depth) & (space.depth == (strengths != 0).sum(-1, keepdims=True))
@@ -85,9 +83,7 @@ class Posterior:
         networks = self.hypotheses.networks(np.stack(chosen[::-1], -1))
         return list(zip(networks, np.exp(scores).tolist(), strict=True))
 
-    def sample(
-        self, rng: np.random.Generator | int | None = None, size: int | None = None
-    ) -> NDArray[np.float64]:
+    def sample(self, rng: np.random.Generator | int | None = None, size: int | None = None) -> NDArray[np.float64]:
         """One (n, n) network drawn from the posterior, or `size` of them."""
         rng = np.random.default_rng(rng)
         chosen = [rng.choice(len(factor), size, p=np.exp(factor)) for factor in self.log_factors]

@@ -31,9 +31,7 @@ class ExperimentSettings(TrialSettings):
             raise ValueError("stream must be 'random' in the experiment, where the agent chooses the trials")
         super().__post_init__()
         machines = checks.integer("machines", self.machines, 1, 64)
-        checks.settle(
-            self, {"machines": machines, "peek_cost": checks.number("peek_cost", self.peek_cost, 0, 1e12)}
-        )
+        checks.settle(self, {"machines": machines, "peek_cost": checks.number("peek_cost", self.peek_cost, 0, 1e12)})
 
 
 @inline
@@ -97,6 +95,4 @@ class Experiment(TrialTask):
     def __init__(self, settings: ExperimentSettings, lanes: int, limit: int) -> None:
         count, own = settings.machines, {"peek_cost": settings.peek_cost}
         low: list[float] = [0] * count + [-1] * 3
-        super().__init__(
-            settings, lanes, limit, KERNEL, action_size=count + 2, low=low, own=own, machines=count
-        )
+        super().__init__(settings, lanes, limit, KERNEL, action_size=count + 2, low=low, own=own, machines=count)

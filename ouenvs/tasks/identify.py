@@ -72,9 +72,7 @@ def _advance(task: Any) -> Vec:
             if cause != effect:
                 answer = floats(task.choices[0])
                 for level in range(1, task.choice_count):
-                    answer = where(
-                        task.action[2 * n + link] > task.borders[level - 1], task.choices[level], answer
-                    )
+                    answer = where(task.action[2 * n + link] > task.borders[level - 1], task.choices[level], answer)
                 task.answers[link] = answer
                 right += answer == task.network[cause * n + effect]
                 link += 1

@@ -77,6 +77,4 @@ class Judge(TrialTask):
     Settings = TrialSettings
 
     def __init__(self, settings: TrialSettings, lanes: int, limit: int) -> None:
-        super().__init__(
-            settings, lanes, limit, KERNEL, action_size=3, low=[-1, -1], own={"earned": Lanes(lanes)}
-        )
+        super().__init__(settings, lanes, limit, KERNEL, action_size=3, low=[-1, -1], own={"earned": Lanes(lanes)})

@@ -92,9 +92,7 @@ def grip_sliders(task: Any) -> None:
         for j in range(n):
             stronger += action[j] >= action[i] if j < i else action[j] > action[i]
         task.held[i] = (action[i] > 0) & (stronger < task.hands)
-        task.hand[i] = clip(
-            action[n + i] * task.bound, task.values[i] - task.reach, task.values[i] + task.reach
-        )
+        task.hand[i] = clip(action[n + i] * task.bound, task.values[i] - task.reach, task.values[i] + task.reach)
 
 
 @inline
@@ -160,17 +158,13 @@ class SliderTask(Task):
             tile_cost=40 * n + 2 * n * n + 3 * action_size,
         )
 
-    def prepare(
-        self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None, needs_prior: bool
-    ) -> None:
+    def prepare(self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None, needs_prior: bool) -> None:
         super().prepare(options, chosen, needs_prior)
         if options.get("network") is None:
             return
         networks = self.settings.check_networks("network", options["network"])
         if networks.ndim == 3 and len(networks) != self.lanes:
-            raise ValueError(
-                f"network must be one matrix, or one for each of {self.lanes} envs, not {len(networks)}"
-            )
+            raise ValueError(f"network must be one matrix, or one for each of {self.lanes} envs, not {len(networks)}")
         if needs_prior:
             self._check_possible(networks)
         self.evidence.truth.write(networks.reshape(-1, self.settings.n**2), chosen)
@@ -183,9 +177,7 @@ class SliderTask(Task):
         """(lanes, n, n) networks."""
         return self.evidence.truth.read().astype(float).reshape(self.lanes, self.settings.n, -1)
 
-    def new_observer(
-        self, settings: ObserverSettings, evidence: Evidence, offset: int = 0
-    ) -> NetworkObserver:
+    def new_observer(self, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> NetworkObserver:
         if settings.gain == "truth" and self._listed is not None:
             self._check_possible(self._listed)
         return NetworkObserver(self.settings.model, settings, evidence, offset)

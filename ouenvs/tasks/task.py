@@ -155,9 +155,7 @@ class Task:
         """Say which lanes a reset is for; None is all of them."""
         self._chosen.write(True if chosen is None else chosen[:, None])
 
-    def prepare(
-        self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None, needs_prior: bool
-    ) -> None:
+    def prepare(self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None, needs_prior: bool) -> None:
         """Check a reset's options, and only then apply them. `needs_prior`: the truth must be one that can be drawn."""
         checks.known("reset option", options.keys() - {"reset_mask", "minari_autoseed"}, self.options)
 

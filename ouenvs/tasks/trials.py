@@ -64,9 +64,7 @@ class TrialSettings:
         usual = self.default_trials if blocks is None else int(blocks.sum())
         trials = checks.integer("trials", usual if self.trials is None else self.trials, 1, MAX_TRIALS)
         if blocks is not None and trials != usual:
-            raise ValueError(
-                f"this stream has {usual} trials, not {trials}: only a random stream takes trials"
-            )
+            raise ValueError(f"this stream has {usual} trials, not {trials}: only a random stream takes trials")
         if blocks is not None and self.switch_prob:
             raise ValueError("a fixed stream cannot switch: switch_prob needs stream='random'")
         checks.settle(self, {"trials": trials})
@@ -75,11 +73,7 @@ class TrialSettings:
         """(blocks, 4) the trials in each cell of each shuffled block of a fixed stream, or None for a random one."""
         if not isinstance(self.stream, str):
             return np.eye(4, dtype=np.int64)[cell_of(*np.transpose(self.stream))]
-        return (
-            None
-            if self.stream == "random"
-            else np.array([CONTINGENCIES[name] for name in STREAMS[self.stream]])
-        )
+        return None if self.stream == "random" else np.array([CONTINGENCIES[name] for name in STREAMS[self.stream]])
 
 
 @inline
@@ -143,9 +137,7 @@ def draw_trial(task: Any, lanes: Mask) -> None:
         for cell in range(4):
             task.urn[cell] -= lanes & running & (drawn == cell)
         cause, effect = floats(drawn < 2), floats((drawn == 0) | (drawn == 2))
-        hidden = floats(
-            task.chances[1] < hidden_probability(q_observed, q_hidden, cause, effect, task.hidden_rate)
-        )
+        hidden = floats(task.chances[1] < hidden_probability(q_observed, q_hidden, cause, effect, task.hidden_rate))
     else:
         cause = floats(task.chances[0] < 0.5)
         effect, hidden = outcome(task, q_observed, q_hidden, cause)
