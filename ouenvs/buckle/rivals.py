@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ouenvs.buckle.infer import infer_stream
 from ouenvs.buckle.learner import Floats, Learner, checked_streams
 from ouenvs.kernels.compiler import jit
 
@@ -64,8 +65,6 @@ def causal_power(cause: ArrayLike, effect: ArrayLike) -> Floats:
 
 def causal_support(cause: ArrayLike, effect: ArrayLike) -> Floats:
     """Griffiths & Tenenbaum (2005): the log likelihood ratio, in nats, of a generative link to none."""
-    from ouenvs.buckle.infer import infer_stream
-
     causes, effects = checked_streams(cause, effect)
     support = np.empty(causes.shape[:-1])
     for lane in np.ndindex(support.shape):

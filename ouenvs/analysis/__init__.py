@@ -1,0 +1,1 @@
+"""The papers' analyses, for their own data, for recordings, and for a user's tables."""

@@ -1,0 +1,56 @@
+"""Figures of a user's own data: a series with its links, and a list of trials with BUCKLE's trace."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ouenvs.analysis.columns import Series, Trials
+from ouenvs.analysis.style import BLUE, GREY, RED, figure
+from ouenvs.buckle.grid import STRUCTURES
+from ouenvs.buckle.infer import StreamPosterior
+from ouenvs.buckle.learner import Trace
+from ouenvs.ou.posterior import Posterior
+
+_MOST_ROWS, _MOST_TRACES, _LONGEST_LABEL = 2000, 12, 20
+
+
+def plot_series(path: Path, series: Series, posterior: Posterior) -> None:
+    """Each variable's start, and a matrix of link probabilities."""
+    names = [name[:_LONGEST_LABEL] for name in series.names]
+    n, shown = len(names), min(len(names), _MOST_TRACES)
+    height = float(np.clip(0.7 * n + 1.5, 4, 12))
+    with figure(path, 6 + height, height, "The series and its links") as drawn:
+        grid = drawn.add_gridspec(1, 2, width_ratios=(6, height))
+        left, right = drawn.add_subfigure(grid[0]), drawn.add_subfigure(grid[1])
+        for index, axes in enumerate(left.subplots(shown, 1, sharex=True)):
+            values = series.values[:_MOST_ROWS, index]
+            axes.plot(values, lw=0.8, color="black")
+            axes.plot(np.where(series.held[:_MOST_ROWS, index], values, np.nan), ".", color="C3", ms=3)
+            axes.set_ylabel(names[index], rotation=0, ha="right", va="center")
+        start = f" (the first {_MOST_ROWS:,})" if len(series.values) > _MOST_ROWS else ""
+        axes.set_xlabel(f"Step{start}{'; dots were held' if series.held.any() else ''}")
+
+        axes, signs = right.subplots(), np.sign(posterior.strengths)
+        signed, present = posterior.links @ signs, posterior.links @ np.abs(signs)
+        image = axes.imshow(np.where(np.eye(n), np.nan, signed), cmap="RdBu", vmin=-1, vmax=1)
+        for cause, effect in np.argwhere(~np.eye(n, dtype=bool)) if n <= _MOST_TRACES else ():
+            colour = "white" if abs(signed[cause, effect]) > 0.6 else "black"
+            axes.text(effect, cause, f"{present[cause, effect]:.2f}", ha="center", va="center", color=colour)
+        axes.set_xticks(range(n), names, rotation=90 * (n * max(map(len, names)) > 30))
+        axes.set_yticks(range(n), names)
+        axes.set(title="Probability of a link", xlabel="Effect", ylabel="Cause")
+        right.colorbar(image, shrink=0.7, label="P(regular) − P(inverted)")
+
+
+def plot_trials(path: Path, trials: Trials, posterior: StreamPosterior, trace: Trace) -> None:
+    """The structure's posterior, and BUCKLE trial by trial."""
+    with figure(path, 10, 3.8, " → ".join(name[:_LONGEST_LABEL] for name in trials.names)) as drawn:
+        left, right = drawn.subplots(1, 2, width_ratios=(1, 2.5))
+        left.bar_label(left.bar(STRUCTURES, posterior.structure, color=(GREY, BLUE, RED)), fmt="%.3f")
+        left.set(title="Posterior of the link", ylim=(0, 1.08))
+        shown = np.unique(np.linspace(0, len(trials.cause) - 1, _MOST_ROWS).round().astype(int))
+        right.plot(shown + 1, trace.p_hidden[shown], ".", color=GREY, ms=4, label="P(hidden cause present)")
+        right.plot(shown + 1, trace.q_observed[shown], label="Observed cause's strength")
+        right.plot(shown + 1, trace.q_hidden[shown], "--", label="Hidden cause's strength")
+        right.set(title="BUCKLE", xlabel="Trial")
+        drawn.legend(loc="outside lower right", ncols=3)

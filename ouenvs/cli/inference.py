@@ -1,0 +1,234 @@
+"""What `ouenvs infer` prints and writes."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ouenvs.analysis.columns import Series, Trials
+from ouenvs.analysis.series import SeriesFit, fit_series
+from ouenvs.buckle.grid import STRUCTURES
+from ouenvs.buckle.infer import infer_stream
+from ouenvs.buckle.model import Buckle
+from ouenvs.buckle.rivals import causal_power, delta_p
+from ouenvs.cli.output import Output, announce, cell
+from ouenvs.cli.shell import print_table
+from ouenvs.ou.posterior import Posterior
+from ouenvs.recording.tables import as_cell
+
+_MOST_LINES = 60
+_SIGNS = {"inverted": -1, "none": 0, "regular": 1}
+
+
+def series_settings(
+    omega: float | None,
+    sigma: float | None,
+    bound: str | None,
+    strengths: str | None,
+    link_prob: float | None,
+    max_parents: int | None,
+) -> dict[str, Any]:
+    """The options that were given, as arguments of `fit_series`."""
+    settings: dict[str, Any] = {"omega": omega, "sigma": sigma, "link_prob": link_prob, "max_parents": max_parents}
+    try:
+        settings["bound"] = None if bound is None else math.inf if bound.lower() == "none" else float(bound)
+    except ValueError:
+        raise ValueError(f"--bound must be a number or none, not {bound!r}") from None
+    try:
+        listed = strengths is not None and strengths != "free"
+        settings["strengths"] = [float(each) for each in str(strengths).strip("[]").split(",")] if listed else strengths
+    except ValueError:
+        raise ValueError(f"--strengths must be free or a list such as -1,0,1, not {strengths!r}") from None
+    return {name: value for name, value in settings.items() if value is not None}
+
+
+def report_series(series: Series, observer: str, settings: dict[str, Any], top: int, output: Output) -> None:
+    """Link probabilities and the best graphs."""
+    paths = output.claim("links.csv", "links.png")
+    fit = fit_series(series.values, series.held, observer, names=series.names, **settings)
+    result: dict[str, Any] = _describe(series, fit, top) | {"observer": observer, "given": list(settings)}
+    if paths:
+        from ouenvs.analysis.data_figures import plot_series
+
+        links = [link | {end: as_cell(link[end]) for end in ("cause", "effect")} for link in result["links"]]
+        pd.DataFrame(links).to_csv(paths[0], index=False)
+        plot_series(paths[1], series, fit.posterior)
+    output.show(result, _print_series)
+    announce(paths)
+
+
+def _describe(series: Series, fit: SeriesFit, top: int) -> dict[str, Any]:
+    names, posterior, warnings = series.names, fit.posterior, list(fit.warnings)
+    if fit.jump:
+        warnings.append(
+            f"In row {series.rows[fit.jump[0]]}, {names[fit.jump[1]]} jumps by far more than its noise. If it was "
+            "set by hand, mark it in a held column; if the number stands for a missing value, empty the cell."
+        )
+    chances = _by_sign(posterior)
+    if fit.form == "paper" and fit.any_size:
+        chances["any_size"] = 1 - _by_sign(fit.any_size)["none"]
+    links = [
+        {"cause": names[cause], "effect": names[effect]}
+        | {name: float(matrix[cause, effect]) for name, matrix in (chances | {"weight": fit.weights}).items()}
+        for cause, effect in np.argwhere(~np.eye(len(names), dtype=bool))
+    ]
+    shared = fit.form == "paper"
+    return {
+        "kind": "series",
+        "variables": list(names),
+        "rows": int(np.count_nonzero(series.rows)),
+        "held": int(series.held.sum()),
+        "form": fit.form,
+        "omega": (fit.omega[0] if shared else fit.omega).tolist(),
+        "sigma": (fit.sigma[0] if shared else fit.sigma).tolist(),
+        "bound": (fit.limits[0, 1] if shared else fit.limits).tolist(),
+        "strengths": list(posterior.strengths) if shared else "free",
+        "links": links,
+        "graphs": [{"network": graph.tolist(), "probability": chance} for graph, chance in posterior.top(top)],
+        "entropy": posterior.entropy,
+        "notes": list(series.notes),
+        "warnings": warnings,
+    }
+
+
+def _by_sign(posterior: Posterior) -> dict[str, np.ndarray]:
+    return {name: posterior.links @ (np.sign(posterior.strengths) == sign) for name, sign in _SIGNS.items()}
+
+
+def _print_series(result: dict[str, Any]) -> None:
+    names, links = result["variables"], result["links"]
+    print(f"A time series of {', '.join(names)}: {result['rows']:,} rows, {result['held']:,} held values.")
+    print(*result["notes"], "", sep="\n")
+    _print_settings(result)
+
+    notes = ["Weight: the effect's change in a step for each unit of the cause, by least squares."]
+    if len(links) > _MOST_LINES:
+        links = [link for link in links if link["none"] < 0.95]
+        notes.append("Links that are absent with probability 0.95 or more are not listed.")
+    columns = [*_SIGNS, *["any_size"] * ("any_size" in result["links"][0])]
+    if "any_size" in columns:
+        notes.append("Any size: the probability of a link if its strength need not be ±1.")
+    print_table(
+        f"Probability of each link ({result['observer']} observer)",
+        ["Link", *(column.replace("_", " ").capitalize() for column in columns), "Weight"],
+        [
+            [
+                f"{link['cause']} -> {link['effect']}",
+                *(f"{link[column]:.3f}" for column in columns),
+                cell(link["weight"], ".3g"),
+            ]
+            for link in links
+        ],
+        "\n".join(notes),
+    )
+    print(f"Best graphs ({result['entropy']:.2f} bits of doubt are left)\n")
+    for graph in result["graphs"]:
+        network = np.array(graph["network"])
+        shown = None if result["form"] == "paper" else 1  # with free strengths, the sign alone
+        edges = [
+            f"{names[cause]} -> {names[effect]} ({format(network[cause, effect], '+g')[:shown]})"
+            for cause, effect in np.argwhere(network)
+        ]
+        print(f"{graph['probability']:<#10.3g} {', '.join(edges) or 'no links'}")
+    for warning in result["warnings"]:
+        print(f"\nWarning: {warning}")
+
+
+def _print_settings(result: dict[str, Any]) -> None:
+    if result["form"] == "paper":
+        values = {name: f"{result[name]:.4g}".replace("inf", "none") for name in ("omega", "sigma", "bound")}
+        used = [
+            f"{name} {text} ({'given' if name in result['given'] else 'estimated'})" for name, text in values.items()
+        ]
+        print(
+            f"Used: {', '.join(used)}; strengths {', '.join(f'{each:g}' for each in result['strengths'])}; rest at 0.\n"
+        )
+        return
+    why = (
+        ""
+        if "strengths" in result["given"]
+        else "The series does not bear out one omega, one sigma, rest at 0 and strengths of ±1. "
+    )
+    rows = zip(result["variables"], result["omega"], result["sigma"], result["bound"], strict=True)
+    print_table(
+        "Used: free strengths, and these estimates",
+        ["Variable", "omega", "sigma", "Lower bound", "Upper bound"],
+        [[name, *(cell(number, ".4g") for number in (omega, sigma, *limits))] for name, omega, sigma, limits in rows],
+        f"{why}Links may have any size, and each variable its own resting level.",
+    )
+
+
+def report_trials(trials: Trials, observer: str, hidden_rate: float | None, output: Output) -> None:
+    """The structure's posterior and BUCKLE's trace."""
+    notes = list(trials.notes)
+    if hidden_rate is None and _too_often_unexplained(trials, 0.5):
+        hidden_rate = 1.0
+        notes.append("Without the cause the effect occurs more than half the time, so the hidden rate is set to 1.")
+    hidden_rate = 0.5 if hidden_rate is None else hidden_rate
+    paths = output.claim("trace.csv", "trace.png")
+    posterior = infer_stream(trials.cause, trials.effect, observer=observer, hidden_rate=hidden_rate)
+    trace = Buckle(hidden_rate=hidden_rate).run(trials.cause, trials.effect)
+    columns = {"trial": np.arange(len(trials.cause)) + 1, "cause": 1 * trials.cause, "effect": 1 * trials.effect}
+    columns |= trace._asdict()
+    result = {
+        "kind": "trials",
+        "variables": list(trials.names),
+        "trials": len(trials.cause),
+        "observer": observer,
+        "hidden_rate": hidden_rate,
+        "structure": dict(zip(STRUCTURES, posterior.structure.tolist(), strict=True)),
+        "q_observed": posterior.q_observed,
+        "q_hidden": posterior.q_hidden,
+        "delta_p": float(delta_p(trials.cause, trials.effect)),
+        "causal_power": float(causal_power(trials.cause, trials.effect)),
+        "buckle": {name: column.tolist() for name, column in columns.items()},
+        "notes": notes,
+        "warnings": _doubts(trials, hidden_rate),
+    }
+    if paths:
+        from ouenvs.analysis.data_figures import plot_trials
+
+        pd.DataFrame(columns).to_csv(paths[0], index=False)
+        plot_trials(paths[1], trials, posterior, trace)
+    output.show(result, _print_trials)
+    announce(paths)
+
+
+def _too_often_unexplained(trials: Trials, hidden_rate: float) -> bool:
+    """Without the cause, the model lets the effect occur only as often as the hidden cause is present."""
+    alone = trials.effect[~trials.cause]
+    return alone.sum() - hidden_rate * len(alone) > math.sqrt(hidden_rate * (1 - hidden_rate) * len(alone))
+
+
+def _doubts(trials: Trials, hidden_rate: float) -> list[str]:
+    if trials.cause.all() or not trials.cause.any():
+        return ["The cause is the same on every trial, so the posterior says more of the prior than of a link."]
+    if _too_often_unexplained(trials, hidden_rate):
+        return [
+            f"The effect comes without the cause more often than a hidden rate of {hidden_rate:g} explains. "
+            "A false link may make up for it: pass --hidden-rate 1."
+        ]
+    return []
+
+
+def _print_trials(result: dict[str, Any]) -> None:
+    cause, effect = result["variables"]
+    print(f"A list of {result['trials']:,} trials, with {cause!r} as the cause and {effect!r} as the effect.")
+    print(*result["notes"], "", sep="\n")
+    print_table(
+        f"The link ({result['observer']} observer, hidden rate {result['hidden_rate']:g})",
+        ["Structure", "Probability"],
+        [[name, f"{chance:.6f}"] for name, chance in result["structure"].items()],
+        f"Mean strengths: observed {result['q_observed']:.3f}, hidden {result['q_hidden']:.3f}. "
+        f"Delta P {cell(result['delta_p'], '.3f')}, causal power {cell(result['causal_power'], '.3f')}.",
+    )
+    rows = zip(*(column[-_MOST_LINES:] for column in result["buckle"].values()), strict=True)
+    print_table(
+        "BUCKLE, trial by trial",
+        ["Trial", "Cause", "Effect", "P(hidden)", "Observed strength", "Hidden strength"],
+        [[*map(str, row[:3]), *(f"{number:.3f}" for number in row[3:])] for row in rows],
+        f"These are the last {_MOST_LINES}; --json and --out give all." * (result["trials"] > _MOST_LINES),
+    )
+    for warning in result["warnings"]:
+        print(f"Warning: {warning}")
