@@ -1,6 +1,6 @@
 """Elementary functions on float32 vectors, since numba has no vector `exp` or `log`.
 
-Each is good to a few units in float32's last place; the tests hold them to SciPy's.
+Each is good to about float32's precision; the tests hold them to SciPy's.
 """
 
 import math
@@ -48,16 +48,18 @@ def log(x: Vec) -> Vec:
 
 
 @inline
-def log_normal_mass(x: Vec) -> Vec:
-    """ln Φ(x), the log of a standard normal's mass below x, however far out x is."""
-    # Φ(−|x|) = t · exp(p(t) − x²/2), where p is our Chebyshev fit on 0 < t ≤ 1.
-    t = 1 / (1 + 0.3 * abs(x))
-    u = 2 * t - 1
-    p = 0.00161187966 + u * (0.00443940865 + u * (1.48616119e-05 + u * (-0.000668140396 + u * -2.20449097e-05)))
-    p = -1.50520993 + u * (0.741447183 + u * (0.115025508 + u * (-0.0281698107 + u * (-0.0216163753 + u * p))))
-    exponent = p - 0.5 * x * x
-    below = x < 0
-    return log(where(below, t, 1 - t * exp(exponent))) + where(below, exponent, 0.0)
+def tail_distance(v: Vec) -> Vec:
+    """The d for which a standard normal's mass above v is exp(−d² / 2), however far out v is.
+
+    Our own rational fit, with no `exp` or `log` to pay for. In d² / 2 its error is 1e-6 of that value, or of 1.
+    """
+    beyond = max(v - 1e4, 0.0)
+    v = clip(v, -5.5, 1e4)
+    top = 0.0190448431 + v * (0.00209322236 + v * (0.000137086648 + v * (4.30454434e-06 + v * 2.37811419e-08)))
+    top = 1.17740999 + v * (1.69080889 + v * (1.11387463 + v * (0.438219481 + v * (0.112145118 + v * top))))
+    bottom = 0.0185157185 + v * (0.00207138367 + v * (0.000136911119 + v * (4.30451523e-06 + v * 2.3781146e-08)))
+    bottom = 1.0 + v * (0.860489212 + v * (0.386799643 + v * (0.105123768 + v * bottom)))
+    return top / bottom + beyond
 
 
 @inline

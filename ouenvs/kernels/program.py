@@ -15,7 +15,9 @@ from typing import Any
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import DTypeLike, NDArray
 
@@ -27,12 +29,18 @@ from ouenvs.kernels.vectors import WIDTH
 
 # Waking a thread takes tens of microseconds, so each must be given several times that much to do.
 _NANOSECONDS_PER_THREAD = 200_000
+_MOST_STACK_ROWS = 64
+
+
+# For each field: its name, its numba type, and what is baked into the code in place of a look at the header. That is
+# an integer's value, a table's entries, the rows of a scratch area that goes on the stack, or None.
+Layout = tuple[tuple[str, Any, Any], ...]
 
 
 class _HeaderType(PointerType):
     """Two int64s for each named field: its value or address, and the bytes from one tile to the next."""
 
-    def __init__(self, fields: tuple[tuple[str, Any], ...]) -> None:
+    def __init__(self, fields: Layout) -> None:
         super().__init__(types.int64)
         self.fields = fields
         self.name = "Header" + hashlib.sha256(str(fields).encode()).hexdigest()[:12]
@@ -46,8 +54,21 @@ class _HeaderModel(models.PrimitiveModel):
 
 @cache
 def _fields_type(header: _HeaderType) -> Any:
-    names, kinds = zip(*header.fields, strict=True)
+    names, kinds, _ = zip(*header.fields, strict=True)
     return types.NamedTuple(kinds, namedtuple(f"{header.name}Fields", names))
+
+
+def _baked_value(context: Any, builder: Any, kind: Any, baked: Any) -> Any:
+    if not isinstance(kind, PointerType):
+        return context.get_constant(kind, baked)
+    item = context.get_data_type(kind.dtype)
+    if not kind.rows:
+        memory = cgutils.global_constant(builder.module, "table", ir.Constant(ir.ArrayType(item, len(baked)), baked))
+    else:
+        row = ir.VectorType(item, WIDTH)
+        memory = cgutils.alloca_once(builder, ir.ArrayType(row, baked))
+        cgutils.memset(builder, memory, cgutils.intp_t(baked * context.get_abi_sizeof(row)), 0)
+    return builder.bitcast(memory, item.as_pointer())
 
 
 @intrinsic
@@ -60,7 +81,10 @@ def at(_: Any, header: Any, tile: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         base, tile = args
         values = []
-        for index, (_, kind) in enumerate(header.fields):
+        for index, (_, kind, baked) in enumerate(header.fields):
+            if baked is not None:
+                values.append(_baked_value(context, builder, kind, baked))
+                continue
             word, stride = (builder.load(builder.gep(base, [tile.type(2 * index + i)])) for i in (0, 1))
             if isinstance(kind, PointerType):
                 address = builder.add(word, builder.mul(stride, tile))
@@ -86,7 +110,7 @@ def _kind(field: Field) -> Any:
 
 
 @cache
-def _compiled(kernel: FunctionType, fields: tuple[tuple[str, Any], ...], arguments: tuple[Any, ...]) -> Any:
+def _compiled(kernel: FunctionType, fields: Layout, arguments: tuple[Any, ...]) -> Any:
     """The kernel's C entry point, which takes arrays on trust and so skips numba's dispatch."""
     header = _HeaderType(fields)
     # A copy with a name of its own gets cache files of its own, which processes can write side by side.
@@ -123,6 +147,10 @@ class Program:
 
     `arguments` are `int`, or the dtype of a C-contiguous array; `run` takes them unchecked. `tile_cost` is a
     rough time for one tile in nanoseconds, from which the number of threads is chosen.
+
+    `baked` names integers and integer tables to compile in as constants; scratch rows then go on the stack. Short
+    loops unroll and their rows stay in registers, at the price of a build for each set of values. Results are the
+    same to the last bit.
     """
 
     def __init__(
@@ -132,7 +160,9 @@ class Program:
         lanes: int,
         fields: Mapping[str, Field],
         tile_cost: float,
+        baked: tuple[str, ...] = (),
     ) -> None:
+        self.baked = baked
         self.kernel, self.arguments, self.lanes, self.fields = kernel, arguments, lanes, dict(fields)
         tiles = tile_count(lanes)
         worthwhile = min(int(tiles * tile_cost / _NANOSECONDS_PER_THREAD), tiles)
@@ -146,10 +176,17 @@ class Program:
         for worker in range(self.workers):
             first, last = (tile_count(self.lanes) * edge // self.workers for edge in (worker, worker + 1))
             fields = {"lanes": self.lanes, "worker": worker, "first": first, "last": last, **self.fields}
-            layout = tuple((name, _kind(field)) for name, field in fields.items())
+            layout = tuple((name, _kind(field), self._baked(name, field)) for name, field in fields.items())
             entry, _ = _compiled(self.kernel, layout, self.arguments)
             calls.append(partial(entry, np.array([self._words(field) for field in fields.values()], np.int64)))
         return calls[0] if self.workers == 1 else partial(_run_in_threads, calls)
+
+    def _baked(self, name: str, field: Field) -> Any:
+        if isinstance(field, Scratch):
+            return field.rows if self.baked and field.rows <= _MOST_STACK_ROWS else None
+        if name not in self.baked:
+            return None
+        return tuple(field.data.ravel().tolist()) if isinstance(field, Table) else field
 
     def _words(self, field: Field) -> tuple[int, int]:
         if isinstance(field, Scratch):

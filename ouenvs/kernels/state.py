@@ -45,9 +45,10 @@ class Lanes:
         """A (lanes, rows) copy."""
         return self.data.transpose(0, 2, 1).copy().reshape(len(self.data) * WIDTH, self.rows)[: self.lanes]
 
-    def lane(self, lane: int) -> NDArray[Any]:
-        """A (rows,) copy of one lane."""
-        return self.data[lane // WIDTH, :, lane % WIDTH].copy()
+    def take(self, lanes: ArrayLike) -> NDArray[Any]:
+        """A (rows,) copy of one lane, or (count, rows) of several."""
+        tile, lane = np.divmod(lanes, WIDTH)
+        return self.data[tile, :, lane].copy()
 
     def write(self, values: ArrayLike, chosen: NDArray[np.bool_] | None = None) -> None:
         """Store values that broadcast to (lanes, rows), in all lanes or in the `chosen` ones."""

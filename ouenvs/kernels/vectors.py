@@ -112,9 +112,16 @@ def _unary(function: Any, emit: Callable[..., Any]) -> None:
 
 def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
     def emit(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
-        if isinstance(dtype, types.Float):
-            return getattr(builder, on_floats)(a, b, flags=("contract",))  # allows fused multiply-adds
-        return getattr(builder, on_integers)(a, b)
+        if not isinstance(dtype, types.Float):
+            return getattr(builder, on_integers)(a, b)
+        # A product that is written inside a sum is fused with it here, and nowhere else. Left to LLVM, the choice
+        # could differ between two builds of one kernel, and so could a lane's last bits.
+        a_product, b_product = (getattr(operand, "opname", "") == "fmul" for operand in (a, b))
+        if on_floats not in ("fadd", "fsub") or not (a_product or b_product):
+            return getattr(builder, on_floats)(a, b)
+        sign = builder.fneg if on_floats == "fsub" else lambda value: value
+        terms = (sign(b.operands[0]), b.operands[1], a) if b_product else (*a.operands, sign(b))
+        return call_llvm(builder, f"fmuladd.{llvm_suffix(a.type)}", a.type, *terms)
 
     return emit
 

@@ -15,8 +15,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from ouenvs import checks
 from ouenvs.kernels.compiler import inline
-from ouenvs.kernels.functions import IMPOSSIBLE, exp, log, log_normal_mass
-from ouenvs.kernels.memory import Rows
+from ouenvs.kernels.functions import IMPOSSIBLE, exp, log, tail_distance
+from ouenvs.kernels.memory import Numbers, Rows
 from ouenvs.kernels.state import Field, Scratch, Table
 from ouenvs.kernels.vectors import Mask, Vec, any_lane, floats, where
 from ouenvs.ou.hypotheses import Hypotheses
@@ -97,6 +97,7 @@ def likelihood_fields(space: Hypotheses, draws: Draws, dtype: DTypeLike) -> dict
         "pushes": Scratch(space.no_link + 1, dtype),
         "path": Scratch(space.deepest + 2, dtype),
         "mixture": Scratch(space.size if len(precision) > 1 else 0),
+        "terms": Scratch(space.size if len(precision) > 1 else 0, dtype),
         "log_likelihood": Scratch(space.size, dtype),
     }
 
@@ -112,30 +113,41 @@ def weigh_step(m: Any, causes: Rows, stride: int, before: Vec, after: Vec, censo
 
     `causes[slot * stride]` are the candidate causes' values before the step.
     """
-    out, path, pushes, mixture = m.log_likelihood, m.path, m.pushes, m.mixture
-    any_censored, inward = any_lane(censored), where(after > 0, -1.0, 1.0)
+    out, mixture = m.log_likelihood, m.mixture
+    terms = out if m.draw_count == 1 else m.terms
     for index in range(m.draw_count):
-        draw = m.draws + index * (_WEIGHTS + m.slots * m.level_count)
-        for slot in range(m.slots):
-            for link in range(slot * m.level_count, (slot + 1) * m.level_count):
-                pushes[link] = draw[_WEIGHTS + link] * causes[slot * stride]
-        path[0] = (after - draw[_KEEP] * before) * draw[_PRECISION]
-        log_density, log_share = draw[_LOG_DENSITY], draw[_LOG_SHARE]
-        for k in range(m.size):
-            # The residual in units of σ is that of the configuration's parent in the tree, less one more link.
-            depth = m.depth[k]
-            z = path[depth] - pushes[m.link[k]]
-            path[depth + 1] = z
-            term = log_density - 0.5 * z * z
-            if any_censored:
-                term = where(censored, log_share + log_normal_mass(floats(inward * z)), term)
-            if m.draw_count == 1:
-                out[k] = term
-            else:  # a running sum of exp(term), kept as `mixture` times exp(the largest term)
+        _weigh_draw(
+            m, m.draws + index * (_WEIGHTS + m.slots * m.level_count), causes, stride, before, after, censored, terms
+        )
+        if m.draw_count > 1:
+            for k in range(m.size):  # a running sum of exp(term), kept as `mixture` times exp(the largest term)
                 largest = where(index == 0, IMPOSSIBLE, out[k])
-                ratio = exp(floats(-abs(term - largest)))
-                mixture[k] = where(term > largest, mixture[k] * ratio + 1, mixture[k] + ratio)
-                out[k] = max(term, largest)
+                ratio = exp(floats(-abs(terms[k] - largest)))
+                mixture[k] = where(terms[k] > largest, mixture[k] * ratio + 1, mixture[k] + ratio)
+                out[k] = max(terms[k], largest)
     if m.draw_count > 1:
         for k in range(m.size):
             out[k] += log(mixture[k])
+
+
+@inline
+def _weigh_draw(
+    m: Any, draw: Numbers, causes: Rows, stride: int, before: Vec, after: Vec, censored: Mask, out: Rows
+) -> None:
+    path, pushes, log_density, log_share = m.path, m.pushes, draw[_LOG_DENSITY], draw[_LOG_SHARE]
+    for slot in range(m.slots):
+        for level in range(m.level_count):
+            link = slot * m.level_count + level
+            pushes[link] = draw[_WEIGHTS + link] * causes[slot * stride]
+    # z is the residual in units of σ. A configuration's is that of its parent in the tree, less one more link's push.
+    path[0] = (after - draw[_KEEP] * before) * draw[_PRECISION]
+    if not any_lane(censored):
+        for k in range(m.size):
+            z = path[m.depth[k] + 1] = path[m.depth[k]] - pushes[m.link[k]]
+            out[k] = log_density - 0.5 * z * z
+        return
+    outward, offset = where(after > 0, 1.0, -1.0), where(censored, log_share + 0 * after, log_density)
+    for k in range(m.size):
+        z = path[m.depth[k] + 1] = path[m.depth[k]] - pushes[m.link[k]]
+        z = where(censored, tail_distance(floats(outward * z)), z)
+        out[k] = offset - 0.5 * z * z
