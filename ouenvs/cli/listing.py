@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ouenvs.cli.shell import JsonOption, new_app
+from ouenvs.cli.shell import JsonOption, format_setting, new_app
 from ouenvs.envs.registry import ENTRIES, IDS, checked_id
 
 app = new_app()
@@ -28,9 +28,7 @@ def list_ids(
         print(json.dumps(rows, indent=2))
         return
     for row in rows:
-        arguments = " ".join(
-            f"{key}={json.dumps(value, separators=(',', ':'))}" for key, value in row["arguments"].items()
-        )
+        arguments = " ".join(format_setting(*pair) for pair in row["arguments"].items())
         print(f"{row['id']}: {row['summary']}")
         print(f"    observation Box({row['observation_size']}), action Box({row['action_size']})")
         print(textwrap.fill(arguments, 100, initial_indent="    ", subsequent_indent="    "), end="\n\n")

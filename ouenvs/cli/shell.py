@@ -45,15 +45,25 @@ def run(app: typer.Typer, name: str) -> None:
     sys.exit(2)
 
 
-def parse_settings(pairs: Iterable[str] | None) -> dict[str, Any]:
-    """`key=value` pairs as arguments. A value is JSON, or else plain text."""
+def parse_settings(pairs: Iterable[str] | None, several: bool = False) -> dict[str, Any]:
+    """`key=value` pairs as arguments. A value is JSON, or else plain text. With `several`, a list of them."""
     settings = {}
     for pair in pairs or ():
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not (key and equals):
             raise ValueError(f"expected key=value, such as sigma=2.5, not {pair!r}")
-        settings[key] = _parse_value(text)
+        settings[key] = _parse_values(text) if several else _parse_value(text)
     return settings
+
+
+def format_setting(key: str, value: Any) -> str:
+    """The inverse of `parse_settings`."""
+    return f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
+
+
+def _parse_values(text: str) -> list[Any]:
+    whole = _parse_value(f"[{text}]")
+    return whole if isinstance(whole, list) else [_parse_value(part.strip()) for part in text.split(",")]
 
 
 def _parse_value(text: str) -> Any:
@@ -101,3 +111,12 @@ def claim_files(paths: Iterable[Path], overwrite: bool) -> None:
         if path.exists() and not overwrite:
             raise FileExistsError(f"{path} already exists: choose another place, or pass --overwrite")
         path.parent.mkdir(parents=True, exist_ok=True)
+
+
+def write_csv(table: Any, path: Path) -> None:
+    """Write a DataFrame whose text a spreadsheet will not run as formulas."""
+    from ouenvs.recording.tables import as_cell
+
+    texts = table.select_dtypes(exclude="number")
+    guarded = texts.map(lambda cell: as_cell(cell) if isinstance(cell, str) else cell)
+    table.assign(**guarded).to_csv(path, index=False)

@@ -21,12 +21,18 @@ from ouenvs.observers.observer import TRUTH_GAIN, Evidence, Observer, ObserverSe
 from ouenvs.ou.hypotheses import SMALLER, hypotheses
 from ouenvs.ou.likelihood import likelihood_fields, ou_draws, step_cost, weigh_step
 from ouenvs.ou.model import OUModel
+from ouenvs.ou.networks import to_links
 from ouenvs.ou.posterior import Posterior
 
 # Rows that are packed from several factors, or unpacked into them, are followed by a spare row to spill into.
 _SPACING = 2
 _BEFORE, _AFTER, _FREE, _BEGAN, _CAUSES = range(0, 5 * _SPACING, _SPACING)
 _ENTROPY, _BEST, _SURPRISE, _TRUTH, _LINKS = range(0, 5 * _SPACING, _SPACING)
+# In a batch of small networks the loops are too short to pay for themselves, so their lengths are compiled in.
+_SHAPE = (
+    *("n", "slots", "level_count", "size", "depth", "link", "draw_count", "factors", "effects", "causes", "places"),
+    *("zero_place", "columns", "abreast", "blocks", "belief_size", "gain_kind"),
+)
 
 
 @inline
@@ -177,18 +183,43 @@ class NetworkObserver(Observer):
             "change": Scratch(space.no_link + 1),
             "belief": Scratch(belief_size),
         }
-        super().__init__(settings, evidence, offset, KERNEL, fields, blocks * (30 + 2 * step_cost(space, draws)))
+        baked = _SHAPE if n <= 3 and len(model.strengths) <= 3 and abreast == 1 and len(draws.share) == 1 else ()
+        super().__init__(settings, evidence, offset, KERNEL, fields, blocks * 2 * step_cost(space, draws), baked)
 
-    def log_weights(self, lanes: slice = slice(None)) -> NDArray[np.float32]:
-        """(lanes, factors, configurations) unnormalised log posteriors, whose largest in each factor is 0."""
-        start, stop, _ = lanes.indices(self.lanes)
-        tiles, size = self._log_weights.data[start // WIDTH : tile_count(stop)], self.hypotheses.size
-        split = tiles.reshape(len(tiles), -1, size, WIDTH // self._columns, self._columns)
-        by_lane = split.transpose(0, 4, 1, 3, 2).reshape(len(tiles) * self._columns, -1, size)
-        return by_lane[start % WIDTH :][: stop - start, : len(self.hypotheses.effects)]
+    @property
+    def log_weights(self) -> NDArray[np.float32]:
+        """(factors, configurations, lanes) unnormalised log posteriors, whose largest in each factor is 0.
+
+        A planner may set them, to carry a belief into the futures that it imagines.
+        """
+        split, size = self._split(), self.hypotheses.size
+        whole = split.transpose(1, 3, 2, 0, 4).copy().reshape(-1, size, len(split) * self._columns)
+        return whole[: len(self.hypotheses.effects), :, : self.lanes]
+
+    @log_weights.setter
+    def log_weights(self, weights: NDArray[np.float32]) -> None:
+        tiles, blocks, size, abreast, columns = self._split().shape
+        whole = np.zeros((blocks * abreast, size, tiles * columns), np.float32)
+        whole[: len(self.hypotheses.effects), :, : self.lanes] = weights
+        self._split()[...] = whole.reshape(blocks, abreast, size, tiles, columns).transpose(3, 0, 2, 1, 4)
+
+    def _split(self) -> NDArray[np.float32]:
+        """The stored weights as (tiles, blocks, configurations, factors abreast, lanes)."""
+        data = self._log_weights.data
+        return data.reshape(len(data), -1, self.hypotheses.size, WIDTH // self._columns, self._columns)
+
+    def _of_lanes(self, lanes: NDArray[np.intp]) -> NDArray[np.float32]:
+        weights = self._split()[lanes // WIDTH, :, :, :, lanes % WIDTH].swapaxes(2, 3)
+        return weights.reshape(len(lanes), -1, self.hypotheses.size)[:, : len(self.hypotheses.effects)]
 
     def posterior(self, lane: int = 0) -> Posterior:
-        return Posterior(self.hypotheses, self.log_weights(slice(lane, lane + 1))[0])
+        return Posterior(self.hypotheses, self._of_lanes(np.array([lane]))[0])
+
+    def correct(self, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
+        model = self.hypotheses.model
+        truth = to_links(self.evidence.truth.take(lanes).reshape(-1, model.n, model.n))
+        nearest = np.abs(truth[..., None] - model.strengths).argmin(-1)
+        return to_links(self.hypotheses.networks(self._of_lanes(lanes).argmax(-1))) == np.take(model.strengths, nearest)
 
     def _publish(self, info: Mapping[str, Any]) -> None:
         self.evidence.numbers.write(checks.array("values", info["values"]))

@@ -148,6 +148,7 @@ class Observer:
         kernel: Callable[..., Any],
         fields: Mapping[str, Field],
         tile_cost: float,
+        baked: tuple[str, ...] = (),
     ) -> None:
         self.settings, self.evidence, self.lanes = settings, evidence, evidence.due.lanes
         shared: dict[str, Field] = {
@@ -160,7 +161,9 @@ class Observer:
             "belief_size": len(self.low),
         }
         self.offset = offset
-        self.program = Program(kernel, (int, np.float32, float, bool), self.lanes, shared | dict(fields), tile_cost)
+        self.program = Program(
+            kernel, (int, np.float32, float, bool), self.lanes, shared | dict(fields), tile_cost, baked
+        )
 
     def update(self, info: Mapping[str, Any], began: ArrayLike, stepped: ArrayLike | None = None) -> Reading:
         """Take in what each lane shows now.
@@ -182,6 +185,10 @@ class Observer:
 
     def posterior(self, lane: int = 0) -> Any:
         """A snapshot of one lane's posterior."""
+        raise NotImplementedError
+
+    def correct(self, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """(lanes, links) where the most probable structure agrees with the truth, for an environment's own observer."""
         raise NotImplementedError
 
     def _publish(self, info: Mapping[str, Any]) -> None:

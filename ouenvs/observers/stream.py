@@ -172,7 +172,8 @@ class StreamObserver(Observer):
             "use fewer environments or fewer trials",
         )
         parts = [_padded(next(worlds(structure, model.trials, settings.observer))) for structure in STRUCTURES]
-        nodes = Worlds(*np.hstack(parts))
+        nodes = self._nodes = Worlds(*np.hstack(parts))
+        self._structures, self.settings = np.repeat(range(3), [len(part.log_prior) for part in parts]), settings
         rows, dtype = len(nodes.log_prior) // WIDTH, np.float64 if model.trials > _LONG else np.float32
         predictions = [effect_probability(nodes.q_observed, nodes.q_hidden, *case) for case in _CASES]
         self._belief, self._log_structure = Lanes(lanes, machines * BELIEF_SIZE), Lanes(lanes, 3 * machines)
@@ -183,7 +184,7 @@ class StreamObserver(Observer):
             "rows": rows,
             "starts": Table(np.cumsum([0] + [len(part.log_prior) // WIDTH for part in parts]), np.int64),
             "log_prior": Table(nodes.log_prior, dtype),
-            "log_chances": Table(log_chances(nodes, np.arange(KINDS), model.hidden_rate, settings.observer), dtype),
+            "log_chances": Table(self._log_chances(), dtype),
             "features": Table([nodes.q_observed, nodes.q_hidden, *predictions]),
             "counts": Lanes(lanes, KINDS * machines),
             "carried": Lanes(lanes, carrying * rows * WIDTH),
@@ -197,8 +198,23 @@ class StreamObserver(Observer):
 
     def posterior(self, lane: int = 0) -> StreamPosterior:
         shape = (self.model.machines, -1) if self.model.machines > 1 else (-1,)
-        logs, belief = (rows.lane(lane).astype(float).reshape(shape) for rows in (self._log_structure, self._belief))
+        logs, belief = (rows.take(lane).astype(float).reshape(shape) for rows in (self._log_structure, self._belief))
         return StreamPosterior(logs, belief.T[_STRENGTHS], belief.T[_STRENGTHS + 1])
+
+    def correct(self, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
+        logs = self._log_structure.take(lanes).reshape(len(lanes), -1, 3)
+        return StreamPosterior(logs, None, None).best == np.sign(self.evidence.truth.take(lanes)[:, ::2])
+
+    def grid(self) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
+        """For planners: each node's structure, its log prior, and its (12, nodes) log chances.
+
+        A trial's kind is `4 * (hidden + 1) + cell`, where the cells are (o e, o ¬e, ¬o e, ¬o ¬e). Its chance is that
+        of the effect's outcome, given the causes.
+        """
+        return self._structures, self._nodes.log_prior, self._log_chances()
+
+    def _log_chances(self) -> NDArray[np.float64]:
+        return log_chances(self._nodes, np.arange(KINDS), self.model.hidden_rate, self.settings.observer)
 
     def _publish(self, info: Mapping[str, Any]) -> None:
         trial = np.stack([np.ravel(info[name]) for name in TRIAL], -1)

@@ -82,8 +82,8 @@ class Control(SliderTask):
         Terminated after `horizon` steps.
 
     Info:
-        `values` and `held`, each of length n. The truth is `env.unwrapped.network`, and
-        `reset(options={"network": theta})` fixes it for one episode.
+        `values` and `held`, each of length n. The truth is `env.unwrapped.network`. The reset options `network` and
+        `values` fix one episode's network and its start.
     """
 
     Settings = ControlSettings

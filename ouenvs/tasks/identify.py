@@ -11,6 +11,7 @@ from ouenvs import checks
 from ouenvs.kernels.compiler import inline
 from ouenvs.kernels.state import Field, Lanes, Table
 from ouenvs.kernels.vectors import Mask, Vec, floats, where
+from ouenvs.observers.observer import Observer
 from ouenvs.ou.networks import to_links
 from ouenvs.tasks.sliders import (
     SliderSettings,
@@ -108,8 +109,8 @@ class Identify(SliderTask):
         Terminated after `horizon` steps.
 
     Info:
-        `values` and `held`, each of length n. The truth is `env.unwrapped.network`, and
-        `reset(options={"network": theta})` fixes it for one episode.
+        `values` and `held`, each of length n. The truth is `env.unwrapped.network`. The reset options `network` and
+        `values` fix one episode's network and its start.
     """
 
     Settings = IdentifySettings
@@ -131,3 +132,7 @@ class Identify(SliderTask):
         }
         size = 2 * settings.n + links
         super().__init__(settings, lanes, limit, KERNEL, action_size=size, own=own, horizon=settings.horizon)
+
+    def correct(self, observer: Observer | None, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
+        n = self.settings.n
+        return self.answers.take(lanes) == to_links(self.evidence.truth.take(lanes).reshape(-1, n, n))

@@ -44,8 +44,8 @@ class Intervene(SliderTask):
         Truncated by Gymnasium's `max_episode_steps`, 450 by default.
 
     Info:
-        `values` and `held`, each of length n. The truth is `env.unwrapped.network`, and
-        `reset(options={"network": theta})` fixes it for one episode.
+        `values` and `held`, each of length n. The truth is `env.unwrapped.network`. The reset options `network` and
+        `values` fix one episode's network and its start.
     """
 
     Settings = SliderSettings

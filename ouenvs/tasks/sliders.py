@@ -19,6 +19,9 @@ from ouenvs.ou.model import MAX_RATIO, OUModel
 from ouenvs.ou.networks import checked_networks, draw_network, listed_networks, sampler_fields
 from ouenvs.tasks.task import Task
 
+# With the usual three variables the loops are too short to pay for themselves, so their lengths are compiled in.
+_SHAPE = ("n", "action_size", "seen_size", "number_count", "flag_count", "level_count", "most_parents")
+
 
 @dataclass(frozen=True, kw_only=True)
 class SliderSettings(OUModel):
@@ -63,7 +66,7 @@ class SliderSettings(OUModel):
     def check_networks(self, name: str, value: Any) -> NDArray[np.float64]:
         """Networks that this task can run."""
         networks = checked_networks(name, value, self.n)
-        if (networks != 0).sum(-2).max() > self.most_parents:
+        if self.max_parents and (networks != 0).sum(-2).max() > self.max_parents:
             raise ValueError(f"a variable in {name} has more causes than max_parents={self.max_parents}")
         return networks
 
@@ -75,12 +78,13 @@ class SliderSettings(OUModel):
 
 @inline
 def begin_sliders(task: Any, beginning: Mask) -> None:
-    """A new network, unless the reset fixed one, and all values at 0."""
-    draw_network(task, beginning & ~task.fixed[0])
-    task.fixed[0] &= ~beginning
+    """A new network, and all values at 0, but for what the reset's options gave."""
+    draw_network(task, beginning & ~task.network_given[0])
     for i in range(task.n):
-        task.values[i] = where(beginning, 0.0, task.values[i])
+        task.values[i] = where(beginning & ~task.values_given[0], 0.0, task.values[i])
         task.held[i] &= ~beginning
+    task.network_given[0] &= ~beginning
+    task.values_given[0] &= ~beginning
 
 
 @inline
@@ -115,7 +119,7 @@ def show_sliders(task: Any) -> None:
 class SliderTask(Task):
     """A task on an OU network. Its info holds `values` and `held`."""
 
-    options = ("network",)
+    options = ("network", "values")
     settings: SliderSettings
 
     def __init__(
@@ -133,7 +137,8 @@ class SliderTask(Task):
         self.settings, n = settings, settings.n
         size = tile_count(lanes) * WIDTH * 4 * (n * n + 10 * n + 2 * action_size + 30)
         checks.fits_in_memory(f"{lanes:,} networks of {n} variables", size, "use fewer environments")
-        evidence, self._fixed = Evidence(lanes, n, n, n * n), Lanes(lanes, 1, bool)
+        evidence = Evidence(lanes, n, n, n * n)
+        self._network_given, self._values_given = Lanes(lanes, 1, bool), Lanes(lanes, 1, bool)
         self._listed = listed_networks(settings.networks)
         shared: dict[str, Field] = {
             **dynamics_fields(n, settings.omega, settings.sigma, settings.bound, np.float32),
@@ -141,7 +146,8 @@ class SliderTask(Task):
             "values": evidence.numbers,
             "held": evidence.flags,
             "network": evidence.truth,
-            "fixed": self._fixed,
+            "network_given": self._network_given,
+            "values_given": self._values_given,
             "hands": settings.hands,
             "reach": min(settings.hand_speed or np.inf, 4 * settings.bound),
             "step_cost": settings.step_cost,
@@ -156,19 +162,29 @@ class SliderTask(Task):
             horizon=horizon,
             limit=limit,
             tile_cost=40 * n + 2 * n * n + 3 * action_size,
+            baked=_SHAPE if n == 3 else (),
         )
 
     def prepare(self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None, needs_prior: bool) -> None:
         super().prepare(options, chosen, needs_prior)
-        if options.get("network") is None:
-            return
-        networks = self.settings.check_networks("network", options["network"])
-        if networks.ndim == 3 and len(networks) != self.lanes:
-            raise ValueError(f"network must be one matrix, or one for each of {self.lanes} envs, not {len(networks)}")
-        if needs_prior:
-            self._check_possible(networks)
-        self.evidence.truth.write(networks.reshape(-1, self.settings.n**2), chosen)
-        self._fixed.write(True, chosen)
+        network, values, n = options.get("network"), options.get("values"), self.settings.n
+        if values is not None:
+            values = checks.array("values", values)
+            if values.shape not in ((n,), (self.lanes, n)) or np.abs(values).max() > self.settings.bound:
+                raise ValueError(f"values must be {n} numbers within ±{self.settings.bound:g}, or {n} for each env")
+        if network is not None:
+            network = self.settings.check_networks("network", network)
+            if network.ndim == 3 and len(network) != self.lanes:
+                raise ValueError(
+                    f"network must be one matrix, or one for each of {self.lanes} envs, not {len(network)}"
+                )
+            if needs_prior:
+                self._check_possible(network)
+            self.evidence.truth.write(network.reshape(-1, n * n), chosen)
+            self._network_given.write(True, chosen)
+        if values is not None:
+            self.evidence.numbers.write(values, chosen)
+            self._values_given.write(True, chosen)
 
     def info(self, numbers: NDArray[np.float32], flags: NDArray[np.bool_]) -> dict[str, Any]:
         return {"values": numbers.T, "held": flags.T}

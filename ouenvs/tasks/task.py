@@ -121,6 +121,7 @@ class Task:
         horizon: int,
         limit: int,
         tile_cost: float,
+        baked: tuple[str, ...] = (),
     ) -> None:
         self.evidence, self.lanes = evidence, evidence.due.lanes
         self.action_size, self.horizon = action_size, horizon
@@ -144,7 +145,7 @@ class Task:
             "seen_size": len(self.low),
         }
         arguments = (int, int, np.float32, np.float32, float, bool, np.float32, bool)
-        self.program = Program(kernel, arguments, self.lanes, shared | dict(fields), tile_cost)
+        self.program = Program(kernel, arguments, self.lanes, shared | dict(fields), tile_cost, baked)
 
     def seed(self, seeds: list[int], chosen: NDArray[np.bool_] | None = None) -> None:
         """Make the next episode of each chosen lane the first of its seed."""
@@ -171,6 +172,10 @@ class Task:
     def truth(self) -> NDArray[np.float64]:
         """The hidden structure of each lane."""
         raise NotImplementedError
+
+    def correct(self, observer: Observer | None, lanes: NDArray[np.intp]) -> NDArray[np.bool_] | None:
+        """(lanes, links) which links are judged rightly just now, or None if nobody judges them."""
+        return None if observer is None else observer.correct(lanes)
 
     def new_observer(self, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> Observer:
         """An observer for this kind of task, whose belief starts at column `offset` of an observation."""

@@ -237,7 +237,7 @@ class TrialTask(Task):
 
 
 def _posterior_worlds(cells: NDArray[np.int64], hidden_rate: float) -> NDArray[np.float64]:
-    """Equally likely (q_observed, q_hidden) from the normative posterior given a table, which has no truth of its own."""
+    """Equally likely (q_observed, q_hidden) from the normative posterior given a table of trials."""
     finer = max(int(cells.sum()), 1000)  # a fine grid, so that strengths are not confined to a few values
     nodes = Worlds(*np.hstack([next(worlds(structure, finer, "normative")) for structure in STRUCTURES]))
     logs = log_weights(nodes, np.pad(cells, (0, KINDS - 4)), hidden_rate, "normative")

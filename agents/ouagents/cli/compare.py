@@ -1,0 +1,64 @@
+"""`ouagents compare`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ouenvs.cli import shell
+
+app = shell.new_app()
+
+EpisodesOption = Annotated[int, typer.Option(help="Episodes for each policy.")]
+
+
+def split_list(text: str | None) -> list[str] | None:
+    """A list that was typed with commas."""
+    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
+
+
+@app.command()
+def compare(
+    env_id: Annotated[str, typer.Argument(metavar="[ID]")] = "OUDiscover-v0",
+    policies: Annotated[
+        str | None,
+        typer.Option(help="Names, saved policies or module:object, with commas. By default, the built-in ones."),
+    ] = None,
+    episodes: EpisodesOption = 1000,
+    seed: int = 0,
+    against: Annotated[
+        str | None, typer.Option(help="The policy to pair with. By default greedy, or the first.")
+    ] = None,
+    settings: shell.SetOption = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for the episodes as CSV, the summary and plots.")] = None,
+    overwrite: shell.OverwriteOption = False,
+    as_json: shell.JsonOption = False,
+) -> None:
+    """Compare policies on the same episodes, with 95% intervals."""
+    from ouagents import comparison
+
+    arguments = shell.parse_settings(settings)
+    lined_up, reference = comparison.line_up(env_id, split_list(policies), against, arguments)
+    if out:
+        from ouagents.plots import CURVE_PLOTS, plot_comparison
+
+        files = [out / name for name in ("episodes.csv", "summary.json", *CURVE_PLOTS)]
+        shell.claim_files(files, overwrite)
+    with shell.progress("episodes", episodes * len(lined_up)) as advance:
+        result = comparison.run_comparison(env_id, lined_up, reference, episodes, seed, arguments, bool(out), advance)
+    summary = result.summary()
+    if as_json:
+        print(json.dumps(summary, indent=2))
+    else:
+        title = " ".join([result.env_id, *(settings or ())]) + f": {episodes:,} episodes, seed {seed}"
+        note = f"± is a 95% interval. The columns that name {reference} are paired with it, episode by episode."
+        shell.print_table(title, *comparison.table(summary), note)
+    if out:
+        for path in files:  # so that no plot of an earlier comparison stays beside these
+            path.unlink(missing_ok=True)
+        shell.write_csv(result.episodes, files[0])
+        files[1].write_text(json.dumps(summary, indent=2) + "\n")
+        written = [*files[:2], *plot_comparison(result, out)]
+        print(f"Wrote {', '.join(path.name for path in written)} in {out}", file=sys.stderr)

@@ -1,0 +1,13 @@
+"""The `ouagents` command."""
+
+from ouagents.cli import compare, train
+from ouenvs.cli.shell import new_app, run
+
+app = new_app("Compare, train and watch policies on the ouenvs tasks.")
+for commands in (compare, train):
+    app.add_typer(commands.app)
+
+
+def main() -> None:
+    """The entry point."""
+    run(app, "ouagents")

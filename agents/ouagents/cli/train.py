@@ -1,0 +1,95 @@
+"""`ouagents train` and `ouagents sweep`."""
+
+import json
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ouagents.cli.compare import EpisodesOption, split_list
+from ouenvs.cli import shell
+
+app = shell.new_app()
+
+IdArgument = Annotated[str, typer.Argument(metavar="ID")]
+AlgoOption = Annotated[str, typer.Option(help="ppo or sac.")]
+StepsOption = Annotated[int | None, typer.Option(help="Steps to train for. By default, the task's own number.")]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="An argument of the environment, or a training setting."),
+]
+
+
+def _settings(pairs: list[str] | None, steps: int | None) -> dict[str, Any]:
+    return shell.parse_settings(pairs) | ({} if steps is None else {"steps": steps})
+
+
+@app.command()
+def train(
+    env_id: IdArgument,
+    algo: AlgoOption = "ppo",
+    steps: StepsOption = None,
+    seed: int = 0,
+    settings: SetOption = None,
+    out: Annotated[Path | None, typer.Option(help="The run's folder. By default runs/ID-ALGO-SEED.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the folder's last checkpoint.")] = False,
+) -> None:
+    """Train with Stable-Baselines3, and save a policy that compare and watch load."""
+    from ouagents.training.run import Job, run_job
+
+    job = Job.checked(env_id, algo, seed, _settings(settings, steps))
+    folder = out or Path("runs") / f"{job.env_id}-{job.algo}-{seed}"
+
+    def report(row: dict[str, float]) -> None:
+        done = f"{row['trained']:>12,} steps {row['seconds']:>6.0f} s"
+        print(f"{done}   return {row['return']:.3f}   episode length {row['steps']:.2f}", file=sys.stderr)
+
+    with shell.progress("training", job.recipe.steps) as advance:
+        run_job(job, folder, resume, advance, report)
+    options = [word for key, value in job.arguments.items() for word in ("--set", shell.format_setting(key, value))]
+    command = shlex.join(["ouagents", "compare", job.env_id, "--policies", f"random,{folder}", *options])
+    print(f"Saved the policy, its learning curve and its TensorBoard logs in {folder}. Try:\n  {command}")
+
+
+@app.command()
+def sweep(
+    env_id: IdArgument,
+    seeds: Annotated[str, typer.Option(help="With commas.")] = "0,1,2",
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=A,B", help="Values of a setting to try; repeat it for every combination."),
+    ] = None,
+    algo: AlgoOption = "ppo",
+    policies: Annotated[str | None, typer.Option(help="Evaluate these, with commas, and train nothing.")] = None,
+    steps: StepsOption = None,
+    episodes: EpisodesOption = 1000,
+    settings: SetOption = None,
+    out: Annotated[Path | None, typer.Option(help="The sweep's folder. By default runs/ID-sweep.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Local processes. By default, one for each core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    as_json: shell.JsonOption = False,
+) -> None:
+    """Train and evaluate over seeds and settings. A rerun does only what is missing."""
+    from ouagents import comparison
+    from ouagents.sweep import TABLE, missing, plan, run_sweep
+
+    if not all(seed.isdecimal() for seed in split_list(seeds) or [""]):
+        raise ValueError(f"seeds must be whole numbers with commas, such as 0,1,2, not {seeds!r}")
+    varied, numbers = shell.parse_settings(vary, several=True), [int(seed) for seed in split_list(seeds) or ()]
+    runs = plan(env_id, numbers, varied, _settings(settings, steps), algo, split_list(policies), episodes)
+    folder = out or Path("runs") / f"{runs[0].env_id}-sweep"
+    todo = len(missing(runs, folder))
+    print(f"{len(runs) - todo} of {len(runs)} runs are finished already", file=sys.stderr)
+    with shell.progress("runs", todo) as advance:
+        results = run_sweep(runs, folder, workers, scheduler, advance)
+    shell.write_csv(results, folder / TABLE)
+    rows = results.to_dict("records")
+    if as_json:
+        print(json.dumps(rows, indent=2))
+        return
+    for row, run in zip(rows, runs, strict=True):
+        row["policy"] = " ".join([run.label, *(shell.format_setting(*pair) for pair in run.varied.items()), run.name])
+    note = f"± is a 95% interval over {episodes:,} episodes. The runs and {TABLE} are in {folder}."
+    shell.print_table(runs[0].env_id, *comparison.table(rows), note)

@@ -1,0 +1,110 @@
+"""What each move on an OU network is expected to teach.
+
+A move holds one variable toward one bound, or nothing. Move 2j is variable j upward, 2j + 1 is j downward, and 2n is
+nothing. Arrays here have the lanes on their last axis.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ouagents.policies.policy import Array
+
+
+class Outlook(NamedTuple):
+    """A belief, summed up for choosing a move. Links are listed as (effect, its n − 1 causes).
+
+    Attributes:
+        scores: (2n + 1, lanes) the nats that each move is expected to bring in this step and the next.
+        now: (n, lanes) the nats that this step brings about each effect, if it is left free.
+        following: (n, lanes) those of the next step, if nothing is held in this one.
+        doubt: (n, lanes) the log odds against each effect's best configuration.
+        mean: (n, n − 1, lanes) each link's mean strength.
+        variance: (n, n − 1, lanes) its variance.
+        alignment: (n, n − 1, lanes) its correlation with the pull on its effect in the next step.
+    """
+
+    scores: Array
+    now: Array
+    following: Array
+    doubt: Array
+    mean: Array
+    variance: Array
+    alignment: Array
+
+
+class Foresight:
+    """Reads an observer's belief.
+
+    If the belief leaves the pull on an effect with variance V, a step tells ½ ln(1 + ω² V / σ²) nats about it, in the
+    Gaussian approximation. A held value acts only on the step after, and the held variable's own step tells nothing.
+    """
+
+    def __init__(self, settings: Any, hypotheses: Any) -> None:
+        self.settings, self.hypotheses, self.causes, n = settings, hypotheses, hypotheses.causes, settings.n
+        self.strengths = hypotheses.strengths(np.arange(hypotheses.size)).astype(np.float32)
+        self.powers = np.concatenate([self.strengths.T, self.strengths.T**2])
+        self.by_cause = np.argsort(self.causes.ravel(), kind="stable").reshape(n, n - 1)
+        self.sharpness = np.float32(min((settings.omega * settings.bound / settings.sigma) ** 2, 1e20))
+        self.precision = np.float32(settings.bound / settings.sigma)
+        self.reach = np.float32(min((settings.hand_speed or np.inf) / settings.bound, 2))
+
+    def outlook(self, log_weights: Array, values: Array) -> Outlook:
+        """From an observer's `log_weights`, and (n, lanes) values as shares of the bound."""
+        (n, lanes), effects = values.shape, self.hypotheses.effects
+        weights = np.exp(np.maximum(log_weights, -40))
+        total = weights.sum(1, keepdims=True)
+        weights /= total
+        mean, square = np.split(self.powers @ weights, 2, axis=1)
+        variance = np.maximum(square - mean * mean, 0)
+
+        def per_effect(array: Array) -> Array:
+            return array.reshape(n, -1, lanes).sum(1)
+
+        def spread(at: Array) -> tuple[Array, Array, Array]:
+            """The mean and the variance of each factor's pull, and each configuration's weighted share in it."""
+            average = (mean * at[self.causes]).sum(1, keepdims=True)
+            deviation = self.strengths @ at[self.causes] - average
+            weighted = weights * deviation
+            return average, (weighted * deviation).sum(1, keepdims=True), weighted
+
+        def drift(start: Array, pull: Array) -> Array:
+            return start + self.settings.omega * (pull - start)
+
+        pull, unsure, _ = spread(values)
+        now = per_effect(self._nats(unsure, drift(values[effects, None], pull)))
+        drifted = np.clip(drift(values, per_effect(pull)), -1, 1)
+        pull, unsure, weighted = spread(drifted)
+        aim = drift(drifted[effects, None], pull)
+        covariance, base = self.strengths.T @ weighted, self._nats(unsure, aim)
+
+        scores = np.empty((2 * n + 1, lanes), np.float32)
+        scores[-1] = now.sum(0) + base.sum((0, 1))
+        for down, direction in enumerate((1, -1)):
+            shift = (np.clip(values + direction * self.reach, -1, 1) - drifted)[self.causes]
+            moved = unsure + shift * (2 * covariance + shift * variance)
+            change = self._nats(moved, aim + self.settings.omega * mean * shift) - base
+            scores[down:-1:2] = scores[-1] - now + change.reshape(-1, lanes)[self.by_cause].sum(1)
+        doubt = np.log(per_effect(total - 1) + 1e-6)
+        alignment = covariance / np.sqrt(variance * unsure + 1e-9)
+        links = (array.reshape(n, n - 1, lanes) for array in (mean, variance, alignment))
+        return Outlook(scores, now, per_effect(base), doubt, *links)
+
+    def _nats(self, variance: Array, aim: Array) -> Array:
+        """From the pull's variance, for an effect that is heading for `aim`. Past the bound, little of it is seen."""
+        signal = self.sharpness * np.maximum(variance, 0)
+        beyond = (np.abs(aim) - 1) * self.precision
+        return 0.5 * np.log(1 + signal) * np.clip(0.82 - 0.25 * beyond, 0.02, 1)  # about a censored Gaussian's share
+
+
+def move_actions(n: int) -> Array:
+    """(2n + 1, 2n) the grips and positions of each move."""
+    actions, moves = np.zeros((2 * n + 1, 2 * n), np.float32), np.arange(2 * n)
+    actions[moves, moves // 2], actions[moves, n + moves // 2] = 1, 1 - 2 * (moves % 2)
+    return actions
+
+
+def watch_sliders(observer: Any, settings: Any, obs: Array, began: Array, stepped: Array | None = None) -> Any:
+    """Feed an observer with the values and holds at the start of OU observations."""
+    n = settings.n
+    return observer.update({"values": obs[:, :n] * settings.bound, "held": obs[:, n : 2 * n] > 0}, began, stepped)

@@ -1,0 +1,70 @@
+"""A planner for discovery that allows for what it will learn."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+import ouenvs
+from ouagents.policies.discovery import Greedy
+from ouagents.policies.policy import Array, Memory, choose
+
+_IMAGINED_CONFIGURATIONS = 400_000  # in one batch of futures: enough to be quick, few enough to stay in cache
+
+
+class DiscoveryPlanner(Greedy):
+    """Tries greedy's best few moves in imagined futures, and takes the one that ends soonest.
+
+    A future draws a network from the posterior, makes the move, and goes on greedily for a few steps with an observer
+    that keeps learning. It costs the steps until that observer is sure, plus a guess at the rest from the doubt that
+    is left. All moves meet the same networks and the same noise.
+    """
+
+    def __init__(self, env: Any, seed: int | None = 0, candidates: int = 3, futures: int = 128, depth: int = 5) -> None:
+        super().__init__(env, seed)
+        self.candidates, self.futures, self.depth = candidates, futures, depth
+        arguments, self.hypotheses = self.env.arguments, self.foresight.hypotheses
+        stop_at = min(arguments.get("stop_at") or 0.99, 1 - 1e-5)
+        self.sure = math.log(1 / stop_at - 1)
+        each = candidates * futures * self.hypotheses.size * len(self.hypotheses.effects)
+        self.group = max(1, _IMAGINED_CONFIGURATIONS // each)
+        kept = ("n", "omega", "sigma", "bound", "strengths", "link_prob", "hands", "hand_speed")
+        imagined = {key: arguments[key] for key in kept} | {"observer": self.hypotheses.observer}
+        if self.hypotheses.observer == "normative":
+            imagined["max_parents"] = arguments["max_parents"]
+        self.imagined = ouenvs.TaskVectorEnv("OUIntervene-v0", self.group * candidates * futures, **imagined)
+        seeds = self.rng.integers(2**62, size=(self.group, 1, futures))
+        self.imagined.reset(seed=np.repeat(seeds, candidates, 1).ravel().tolist())
+
+    def hold(self, values: Array, memory: Memory) -> Array:
+        log_weights = memory.observer.log_weights
+        options = np.argsort(-self.foresight.outlook(log_weights, values).scores, 0, kind="stable")[: self.candidates]
+        chosen, needed = options[0].copy(), np.flatnonzero(memory.needed)
+        for first in range(0, len(needed), self.group):
+            lanes = np.resize(needed[first : first + self.group], self.group)
+            costs = self._costs(log_weights[..., lanes], values[:, lanes], options[:, lanes].T)
+            chosen[lanes] = options[costs.argmin(1), lanes]
+        return self.moves[chosen]
+
+    def _costs(self, log_weights: Array, values: Array, options: Array) -> Array:
+        """(group, candidates) mean costs. The imagined lanes are laid out as (group, candidates, futures)."""
+        env, copies = self.imagined, self.candidates * self.futures
+        drawn = choose(log_weights, self.rng.random((len(log_weights), self.futures, self.group), np.float32))
+        networks = np.repeat(self.hypotheses.networks(drawn.T), self.candidates, 0).reshape(-1, self.n, self.n)
+        env.reset(
+            options={"network": networks, "values": np.repeat(values.T.astype(float) * self.settings.bound, copies, 0)}
+        )
+        env.observer.log_weights = np.repeat(log_weights, copies, -1)
+        moves, cost, running = np.repeat(options.ravel(), self.futures), np.zeros(env.num_envs), np.True_
+        for _ in range(self.depth):
+            seen = env.advance(self.moves[moves])[-1]["values"]
+            outlook = self.foresight.outlook(env.observer.log_weights, seen.T / np.float32(self.settings.bound))
+            excess = np.log(np.exp(outlook.doubt).sum(0)) - self.sure
+            running = running & (excess > 0)
+            cost += running
+            moves = outlook.scores.argmax(0)
+        cost += running * np.maximum(outlook.doubt - self.sure + 1, 0).sum(0) * _STEPS_PER_NAT
+        return cost.reshape(self.group, self.candidates, -1).mean(-1)
+
+
+_STEPS_PER_NAT = 0.4

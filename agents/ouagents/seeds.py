@@ -1,0 +1,31 @@
+"""Seeds for evaluation and for training, which never meet.
+
+Lane i of a vector env seeded with s is seeded with s + i, so seeds 0 and 1 would share all lanes but one. Here a
+user's seed is spread with `SeedSequence` first. Evaluation then takes seeds from 2**63 up, and training from below.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ouenvs import checks
+
+_EVALUATION, _TRAINING, _POLICY = range(3)
+
+
+def _spread(seed: int, count: int, *purpose: int) -> NDArray[np.uint64]:
+    return np.random.SeedSequence(checks.integer("seed", seed), spawn_key=purpose).generate_state(count, np.uint64)
+
+
+def evaluation_seeds(seed: int, episodes: int) -> NDArray[np.uint64]:
+    """One for each episode. A longer list begins with the shorter one."""
+    return _spread(seed, episodes, _EVALUATION) | np.uint64(2**63)
+
+
+def training_seed(seed: int, done: int) -> int:
+    """The first lane's seed, for a run that has `done` steps behind it."""
+    return int(_spread(seed, 1, _TRAINING, done)[0]) >> 2
+
+
+def policy_seed(seed: int, first_episode: int) -> int:
+    """For a policy's own random choices in one batch."""
+    return int(_spread(seed, 1, _POLICY, first_episode)[0])

@@ -1,0 +1,81 @@
+"""The settings that `ouagents train` uses for each task."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+from ouagents.policies.catalog import task_name
+from ouagents.policies.views import VIEWS
+from ouenvs import checks
+
+ALGORITHMS = ("ppo", "sac")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """How to train. Names that SB3 has too mean what they do there.
+
+    Attributes:
+        view: How the network sees the task: see `ouagents.policies.views`.
+        steps: Environment steps in all.
+        width: Units in each hidden layer. Layers are ReLU.
+        depth: Hidden layers.
+        learning_rate: At the start. It falls in a line to 0, and so does PPO's `ent_coef`.
+        reward_scale: Multiplies the rewards that the learner is given.
+        race: Where episodes end by `stop_at` and steps cost, pay the learner for its steps alone. The gains of any
+            such episode sum to nearly the same, so they would only add noise.
+    """
+
+    view: str
+    steps: int
+    n_envs: int = 512
+    width: int = 128
+    depth: int = 2
+    learning_rate: float = 1.5e-3
+    gamma: float = 0.99
+    batch_size: int = 2048
+    reward_scale: float = 1.0
+    race: bool = False
+    # PPO's alone
+    n_steps: int = 32
+    n_epochs: int = 3
+    gae_lambda: float = 0.8
+    ent_coef: float = 0.01
+
+    def __post_init__(self) -> None:
+        checks.choice("view", self.view, VIEWS)
+        checks.flag("race", self.race)
+        counts = {"steps": 2**53, "n_envs": 2**16, "width": 4096, "depth": 16, "n_steps": 2**16, "n_epochs": 1000}
+        for name, most in counts.items():
+            checks.integer(name, getattr(self, name), 1, most)
+        checks.integer("batch_size", self.batch_size, 2)
+        for name in ("gamma", "gae_lambda", "ent_coef"):
+            checks.number(name, getattr(self, name), 0, 1)
+        checks.positive("learning_rate", self.learning_rate, 1)
+        checks.positive("reward_scale", self.reward_scale)
+
+
+RECIPE_KEYS = tuple(field.name for field in fields(Recipe))
+
+# By the name of the task's class.
+_PPO = {
+    "Intervene": Recipe(view="moves", steps=1_500_000, width=64, gae_lambda=0.6, race=True),
+    "Identify": Recipe(view="belief", steps=5_000_000, gamma=1.0, gae_lambda=0.95, ent_coef=0.0),
+    "Control": Recipe(view="steering", steps=10_000_000, n_steps=64, gamma=0.98, gae_lambda=0.9, reward_scale=0.05),
+    "Predict": Recipe(view="belief", steps=1_000_000, width=64, gamma=0.0, ent_coef=0.0),
+    "Judge": Recipe(view="belief", steps=5_000_000, width=64, n_steps=60, gamma=1.0, gae_lambda=0.9, ent_coef=0.0),
+    "Experiment": Recipe(view="machines", steps=5_000_000, n_steps=40, gamma=1.0, gae_lambda=0.5),
+}
+
+
+def recipe_for(env: Any, algo: str, changes: Mapping[str, Any]) -> Recipe:
+    """The task's recipe, with a user's changes."""
+    checks.known("training setting", changes, RECIPE_KEYS)
+    recipe = _PPO[task_name(env)]
+    if checks.choice("algorithm", algo, ALGORITHMS) == "sac":
+        sac = {"steps": 1_000_000, "n_envs": 64, "batch_size": 256, "width": 128, "gamma": min(recipe.gamma, 0.95)}
+        recipe = replace(recipe, view="belief", race=False, **sac)  # type: ignore[arg-type]
+    recipe = replace(recipe, **changes)
+    if recipe.view not in ("plain", "belief", *[_PPO[task_name(env)].view] * (algo == "ppo")):
+        raise ValueError(f"{algo} cannot see {env.name} through the view {recipe.view!r}: use 'belief' or 'plain'")
+    return recipe

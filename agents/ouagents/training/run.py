@@ -1,0 +1,209 @@
+"""One training run: its evaluations, its checkpoints, and the policy that it leaves."""
+
+import io
+import json
+import shlex
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import ouenvs
+from ouagents.evaluation import make_batch, run_episodes
+from ouagents.policies.catalog import task_name
+from ouagents.policies.network import CARD, SavedPolicy, replace_files
+from ouagents.seeds import training_seed
+from ouagents.training.export import from_parameters
+from ouagents.training.recipes import RECIPE_KEYS, Recipe, recipe_for
+from ouenvs import checks
+from ouenvs.cli.shell import format_setting
+
+CHECKPOINT, CURVE, PLOT = "checkpoint.pt", "curve.csv", "curve.png"
+_EVALUATIONS, _EPISODES = 10, 500
+# The learning curve has evaluation episodes of its own, apart from those of any seed that a user is likely to give.
+_CURVE_SEED = 2**100
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that decides a training run."""
+
+    env_id: str
+    algo: str
+    seed: int
+    arguments: dict[str, Any]
+    changes: dict[str, Any]
+    recipe: Recipe
+
+    @classmethod
+    def checked(cls, env_id: str, algo: str, seed: int, settings: Mapping[str, Any]) -> "Job":
+        """`settings` mixes the recipe's with the environment's."""
+        name, algo = ouenvs.checked_id(env_id), algo.lower()
+        checks.known("setting", settings, [*RECIPE_KEYS, *_argument_names(name)])
+        changes = {key: value for key, value in settings.items() if key in RECIPE_KEYS}
+        arguments = {key: value for key, value in settings.items() if key not in RECIPE_KEYS}
+        env = make_batch(name, 1, arguments)
+        if task_name(env) in ("Intervene", "Experiment") and env.observer is None:
+            raise ValueError(
+                f"without an observer, {name} pays for nothing: set observer=normative, or train another id"
+            )
+        return cls(name, algo, checks.integer("seed", seed), arguments, changes, recipe_for(env, algo, changes))
+
+    @property
+    def command(self) -> str:
+        """The command that runs it."""
+        options = [
+            word for pair in (self.arguments | self.changes).items() for word in ("--set", format_setting(*pair))
+        ]
+        return shlex.join(["ouagents", "train", self.env_id, "--algo", self.algo, "--seed", str(self.seed), *options])
+
+
+def _argument_names(env_id: str) -> list[str]:
+    return [*ouenvs.TaskEnv(env_id).arguments, "gain", "info_weight", "stop_at", "parameters", "max_episode_steps"]
+
+
+def train(
+    env_id: str, out: str | Path, algo: str = "ppo", seed: int = 0, resume: bool = False, **settings: Any
+) -> pd.DataFrame:
+    """Train a policy into the folder `out`, which `load_policy` then takes, and return its learning curve.
+
+    `settings` are the environment's arguments and changes to the task's `Recipe`, such as `steps`. With `resume`, an
+    earlier run in that folder goes on from its last checkpoint.
+    """
+    return run_job(Job.checked(env_id, algo, seed, settings), Path(out), resume)[1]
+
+
+def run_job(
+    job: Job,
+    out: Path | None,
+    resume: bool = False,
+    advance: Callable[[float], None] = lambda steps: None,
+    report: Callable[[dict[str, float]], None] = lambda row: None,
+    threads: int = 1,
+) -> tuple[SavedPolicy, pd.DataFrame]:
+    """Train, and return the policy and its learning curve. Without a folder nothing is written."""
+    from ouagents.training.learner import new_model
+
+    torch = checks.extra("torch", "train")
+    from stable_baselines3.common.logger import configure
+
+    earlier = _earlier_run(job, out, resume, torch) if out else None
+    model, recipe, began = new_model(job.env_id, job.arguments, job.algo, job.recipe, job.seed), job.recipe, time.time()
+    rows: list[dict[str, float]] = []
+    if earlier:
+        model.set_parameters(earlier["parameters"])
+        model.num_timesteps, rows = earlier["steps"], earlier["curve"]
+        if "log_ent_coef" in earlier:
+            model.log_ent_coef.data.copy_(earlier["log_ent_coef"])
+        began -= rows[-1]["seconds"]
+        advance(model.num_timesteps)
+    model.env.seed(training_seed(job.seed, model.num_timesteps))
+    model.set_logger(configure(str(out / "tensorboard"), ["tensorboard"]) if out else _silent_logger())
+
+    def snapshot() -> SavedPolicy:
+        card = {
+            "env_id": job.env_id,
+            "view": recipe.view,
+            "algo": job.algo,
+            "seed": job.seed,
+            "steps": model.num_timesteps,
+        }
+        card |= {"given": job.arguments, "arguments": make_batch(job.env_id, 1, job.arguments).arguments}
+        libraries = {name: version(name) for name in ("ouenvs", "gymnasium", "stable-baselines3", "torch", "numpy")}
+        card |= {"recipe": asdict(recipe), "libraries": libraries, "command": job.command}
+        return from_parameters(model.policy.state_dict(), "relu", card)
+
+    def checkpoint() -> None:
+        policy = snapshot()
+        means = (
+            run_episodes(job.env_id, policy, _EPISODES, _CURVE_SEED, job.arguments)
+            .episodes.drop(columns="episode")
+            .mean()
+        )
+        rows.append({"trained": model.num_timesteps, "seconds": round(time.time() - began, 1), **means.to_dict()})
+        for name, value in means.items():
+            model.logger.record(f"eval/{name}", value)
+        model.logger.dump(model.num_timesteps)
+        if out:
+            _write(out, policy, rows, _state(job, model, rows), torch)
+        report(rows[-1])
+
+    def each_step(*_: Any) -> bool:
+        advance(recipe.n_envs)
+        if job.algo == "ppo":
+            model.ent_coef = recipe.ent_coef * max(1 - model.num_timesteps / recipe.steps, 0)
+        if model.num_timesteps - (rows[-1]["trained"] if rows else 0) >= recipe.steps / _EVALUATIONS and (
+            model.num_timesteps < recipe.steps
+        ):
+            checkpoint()
+        return True
+
+    usual = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        if model.num_timesteps < recipe.steps:
+            model.learn(
+                recipe.steps - model.num_timesteps,
+                each_step,
+                1 if job.algo == "ppo" else 1000,
+                reset_num_timesteps=False,
+            )
+            checkpoint()
+    finally:
+        torch.set_num_threads(usual)
+        model.logger.close()
+    if out:
+        from ouagents.plots import plot_learning
+
+        plot_learning(pd.DataFrame(rows), f"{job.algo} on {job.env_id}", out / PLOT)
+    return snapshot(), pd.DataFrame(rows)
+
+
+def _silent_logger() -> Any:
+    from stable_baselines3.common.logger import Logger
+
+    return Logger(None, [])
+
+
+def _identity(job: Job) -> dict[str, Any]:
+    """What must stay the same when a run is resumed. More steps may be asked for."""
+    settings = job.arguments | {key: value for key, value in asdict(job.recipe).items() if key != "steps"}
+    return json.loads(json.dumps({"id": job.env_id, "algo": job.algo, "seed": job.seed, **settings}))
+
+
+def _state(job: Job, model: Any, rows: list[dict[str, float]]) -> dict[str, Any]:
+    state = {"version": 1, "job": _identity(job), "steps": model.num_timesteps, "curve": rows}
+    temperature = {"log_ent_coef": model.log_ent_coef.detach()} if job.algo == "sac" else {}
+    return state | {"parameters": model.get_parameters()} | temperature
+
+
+def _write(out: Path, policy: SavedPolicy, rows: list[dict[str, float]], state: dict[str, Any], torch: Any) -> None:
+    buffer = io.BytesIO()
+    torch.save(state, buffer)
+    replace_files({out / CHECKPOINT: buffer.getvalue(), out / CURVE: pd.DataFrame(rows).to_csv(index=False).encode()})
+    policy.save(out)
+
+
+def _earlier_run(job: Job, out: Path, resume: bool, torch: Any) -> dict[str, Any] | None:
+    """The checkpoint to go on from. It holds tensors and plain values alone, and nothing else is read from it."""
+    if not (resume and (out / CHECKPOINT).exists()):
+        if taken := [name for name in (CHECKPOINT, CARD, CURVE, PLOT) if (out / name).exists()]:
+            mend = "choose another folder" + ("" if resume else ", or go on with --resume")
+            raise FileExistsError(f"{out / taken[0]} already exists: {mend}")
+        out.mkdir(parents=True, exist_ok=True)
+        return None
+    try:
+        earlier = torch.load(out / CHECKPOINT, weights_only=True)
+        was, now = earlier["job"], _identity(job)
+    except Exception as error:  # torch has no one class for a bad file
+        raise ValueError(f"{out / CHECKPOINT} is damaged ({type(error).__name__}): train into another folder") from None
+    for key in [*was, *now]:
+        if was.get(key) != now.get(key):
+            raise ValueError(
+                f"the run in {out} has {key}={was.get(key)}, not {now.get(key)}: resume it as it was begun"
+            )
+    return earlier
