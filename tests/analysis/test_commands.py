@@ -1,0 +1,150 @@
+"""`ouenvs infer`, `fit` and `replicate`, as a user runs them."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from ouenvs import PAPER_NETWORKS, Buckle, simulate
+from ouenvs.buckle.streams import shuffled
+from ouenvs.cli.analyse import app
+from ouenvs.cli.shell import run
+from ouenvs.recording.episode import Episode, Recording
+from ouenvs.recording.format import write_recording
+
+CHAIN = PAPER_NETWORKS[3]
+
+
+@pytest.fixture
+def ouenvs(tmp_path, monkeypatch, capsys):
+    """Run a command in a folder with a series and a list of trials. Gives what it printed, or its error."""
+    monkeypatch.chdir(tmp_path)
+    values = simulate(CHAIN, 1500, omega=0.3, sigma=2, seed=0).values
+    pd.DataFrame(values, columns=["=a", "b$^$", "c"]).to_csv("series.csv", index=False)
+    pd.DataFrame(values * [1, 50, 1] + 300, columns=list("abc")).to_csv("units.csv", index=False)
+    cause, effect = shuffled("unnecessary", np.random.default_rng(0))
+    pd.DataFrame({"cause": cause, "effect": effect}).to_csv("trials.csv", index=False)
+
+    def command(line, fails=False):
+        monkeypatch.setattr(sys, "argv", ["ouenvs", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            run(app, "ouenvs")
+        printed = capsys.readouterr()
+        assert bool(ended.value.code) == fails, printed.err
+        return printed.err if fails else json.loads(printed.out) if "--json" in line else printed.out
+
+    return command
+
+
+def assert_drawn(*paths):
+    for path in paths:
+        with Image.open(path) as image:
+            assert len(image.convert("L").getcolors()) > 50
+
+
+def pretend_participant():
+    return Recording(
+        "=me",
+        tuple(
+            Episode("OUIdentify-v0", simulate(each, 60, seed=seed)._asdict(), {"network": each}, {"network": each})
+            for seed, each in enumerate(PAPER_NETWORKS[[2, 7, 7]])
+        ),
+    )
+
+
+def test_infer_on_a_series(ouenvs):
+    result = ouenvs("infer series.csv --json --out out")
+    assert (result["omega"], result["sigma"]) == pytest.approx((0.3, 2), rel=0.05)
+    assert (result["bound"], result["graphs"][0]["network"]) == (None, CHAIN.tolist())
+    links = pd.read_csv("out/links.csv")
+    assert links.loc[links["inverted"] > 0.99, ["cause", "effect"]].values.tolist() == [["'=a", "c"]]
+    assert_drawn("out/links.png")
+    assert "--overwrite" in ouenvs("infer series.csv --out out", fails=True)
+    text = ouenvs("infer series.csv --sigma 2 --bound none")
+    assert "(estimated), sigma 2 (given), bound none (given)" in text
+    assert "=a -> c (-1), b$^$ -> =a (+1)" in text
+    assert "Warning: The series does not fit" in ouenvs("infer series.csv --omega 0.1 --sigma 5")
+
+
+def test_infer_on_a_series_in_other_units(ouenvs):
+    assert ouenvs("infer units.csv --json")["sigma"] == pytest.approx([2, 100, 2], rel=0.05)
+    assert "a -> c (-), b -> a (+)\n" in ouenvs("infer units.csv --top 1")
+
+
+def test_infer_on_trials(ouenvs):
+    result = ouenvs("infer trials.csv --json --out out")
+    assert list(result["structure"].values()) == pytest.approx([0.001871, 0.997959, 0.000170], abs=1e-6)
+    trace = pd.read_csv("out/trace.csv")
+    np.testing.assert_allclose(trace["q_hidden"], Buckle().run(trace["cause"], trace["effect"]).q_hidden)
+    assert_drawn("out/trace.png")
+    assert "0.997959" in ouenvs("infer trials.csv")
+
+
+def test_a_common_effect_is_not_put_down_to_an_idle_cause(ouenvs, tmp_path):
+    (tmp_path / "common.csv").write_text("cause,effect\n" + ("1,1\n0,1\n" * 4 + "1,0\n0,0\n") * 20)
+    result = ouenvs("infer common.csv --json")
+    assert (result["hidden_rate"], result["structure"]["none"] > 0.5) == (1, True)
+    assert "Warning" in ouenvs("infer common.csv --hidden-rate 0.5")
+
+
+def test_fit_on_both_kinds_of_recording(ouenvs):
+    cause, effect = shuffled("zero", np.random.default_rng(0))
+    steps = {"cause": cause, "effect": effect, "judged_hidden": Buckle(0.4, 0.3).run(cause, effect).p_hidden}
+    write_recording("played/ou", pretend_participant())
+    write_recording("played/buckle", Recording("=me", (Episode("BuckleJudge-v0", steps),)))
+    result = ouenvs("fit played --json")
+    assert (result["ou"]["trials"], len(result["ou"]["models"])) == (3, 9)
+    (person,) = result["buckle"]["participants"]
+    assert person["models"][0]["parameters"] == pytest.approx({"alpha_observed": 0.4, "alpha_hidden": 0.3}, abs=0.01)
+    assert ouenvs("fit played").count("=me") == 2
+
+
+def test_replicate_buckle(ouenvs):
+    results = {row["measure"]: row for row in ouenvs("replicate buckle --json --out out")["results"]}
+    early, late = results["early"], results["late"]
+    assert (early["buckle"], late["buckle"]) == pytest.approx((69.8, 65.8), abs=0.3)
+    assert early["rescorla-wagner"] < late["rescorla-wagner"]
+    assert early["bayes"] == pytest.approx(late["bayes"])
+    assert_drawn("out/strengths.png", "out/probabilities.png", "out/order-effect.png")
+    assert "Calibrated" in ouenvs("replicate buckle")
+
+
+def test_replicate_ou(ouenvs, monkeypatch, tmp_path):
+    monkeypatch.setattr("ouenvs.cli.replication.read_authors_data", lambda _: [pretend_participant()])
+    assert "(6,163)" in ouenvs("replicate ou --data given --out out")
+    assert_drawn(*(f"out/figure{number}.png" for number in (2, 3, 7, 8)))
+    first = json.loads((tmp_path / "out/ou.json").read_text())["models"][0]
+    assert {"model", "accuracy", "judge", "bic", "best_fit"} <= set(first)
+    ouenvs("replicate ou --no-data --out few")
+    assert sorted(path.name for path in (tmp_path / "few").iterdir()) == ["figure2.png", "figure3.png"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("infer nothing.csv", "there is no file"),
+        ("infer series.csv --columns c,d", "unknown column 'd'"),
+        ("infer series.csv --bound wide", "--bound must be"),
+        ("infer series.csv --bound -1", "bound must be greater than 0"),
+        ("infer series.csv --strengths big", "--strengths must be"),
+        ("infer series.csv --observer global", "unknown observer"),
+        ("infer trials.csv --omega 0.1", "--omega is for a time series"),
+        ("fit .", "no recording"),
+        ("replicate uo", "unknown paper"),
+        ("replicate buckle --data file", "are for ou"),
+    ],
+)
+def test_a_mistake_gives_one_line(ouenvs, line, message):
+    (error,) = ouenvs(line, fails=True).splitlines()
+    assert message in error
+
+
+def test_the_options_load_nothing_heavy():
+    code = (
+        "import sys, ouenvs.cli.analyse; print([name for name in ('pandas', 'scipy', 'numba') if name in sys.modules])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,0 +1,124 @@
+"""The paper's model comparison: each part against a direct formula, and the whole on simulated people."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from scipy.stats import norm
+
+from ouenvs import PAPER_NETWORKS, from_links, infer, simulate
+from ouenvs.analysis.behaviour import behaviour
+from ouenvs.analysis.choice import fit_choices
+from ouenvs.analysis.linear import LinearModel, fit_linear
+from ouenvs.analysis.ou_fit import fit_ou
+from ouenvs.recording.episode import Episode, Recording
+
+GRAPHS = from_links(list(itertools.product((-1, 0, 1), repeat=6)))
+
+
+def trial(network, seed, steps=150, **fields):
+    """Each variable in turn is held at one end and then the other."""
+    hands = np.full((steps, 3), np.nan)
+    for variable, start in enumerate(range(0, steps, steps // 3)):
+        hands[start : start + steps // 4, variable] = np.where(np.arange(steps // 4) < steps // 8, 90, -90)
+    values, held = simulate(network, steps, interventions=hands, seed=seed)
+    return Episode("OUIdentify-v0", {"values": values, "held": held}, {"network": network}, **fields)
+
+
+def answered(episode, graph):
+    return Episode(episode.env_id, episode.steps, episode.truth, {"network": graph})
+
+
+def test_the_choice_rule_against_all_729_graphs():
+    rng = np.random.default_rng(0)
+    episodes = [trial(PAPER_NETWORKS[seed], seed, steps=12 + 3 * seed) for seed in range(4)]
+    posteriors = [infer(**each.steps, observer=observer) for each in episodes for observer in ("local", "normative")]
+    chances = np.array([[posterior.prob(graph) for graph in GRAPHS] for posterior in posteriors])
+    chosen = [rng.choice(729, p=softmax(7 * row)) for row in chances]
+    chosen[-1] = chances[-1].argmax()
+
+    def direct(tau):
+        return log_softmax(tau * chances, axis=1)[range(len(chosen)), chosen]
+
+    fit = fit_choices(posteriors, GRAPHS[chosen])
+    assert fit.tau == pytest.approx(minimize_scalar(lambda tau: -direct(tau).sum(), bounds=(0, 100)).x, rel=1e-3)
+    np.testing.assert_allclose(fit.log_likelihoods, direct(fit.tau), rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        LinearModel("states", 0.9, 0.1, 6),
+        LinearModel("differences", 0, 0.15, 30),
+        LinearModel("trinarised", -0.3, 0.2, 2),
+    ],
+    ids=lambda model: model.representation,
+)
+def test_a_linear_model_against_monte_carlo(model):
+    episode, rng, draws = trial(PAPER_NETWORKS[2], 0, steps=24), np.random.default_rng(0), 20_000
+    values, held = episode.steps["values"], episode.steps["held"]
+    if model.representation != "states":
+        values, held = np.diff(values, axis=0), held[1:]
+        values = np.sign(values) if model.representation == "trinarised" else values
+    own = np.sign(model.beta_self) * rng.gamma(5 * abs(model.beta_self), 1 / 5, (draws, 1))
+    betas, sigma = rng.gamma(5 * model.beta, 1 / 5, (draws, 2)), rng.gamma(100 * model.sigma, 1 / 100, (draws, 1))
+    logs = []
+    for signs in itertools.product((-1, 0, 1), repeat=2):
+        density = norm.pdf(values[1:, 0], own * values[:-1, 0] + (betas * signs) @ values[:-1, 1:].T, sigma)
+        logs.append(np.log(density.mean(0))[~held[1:, 0]].sum())
+    joint = softmax(logs).reshape(3, 3)
+    (posterior,) = model.posteriors([episode])
+    np.testing.assert_allclose(posterior.links[1:, 0], [joint.sum(1), joint.sum(0)], atol=0.03)
+
+
+def test_granger_on_states_finds_the_ou_step():
+    """With no bound it is the OU model, whose own parameters make the true graphs most probable."""
+    networks = GRAPHS[np.random.default_rng(0).integers(729, size=1500)]
+    runs = simulate(networks, 30, bound=None, seed=0)
+    episodes = [
+        Episode("OUIdentify-v0", {"values": values, "held": held}, {"network": network})
+        for values, held, network in zip(*runs, networks, strict=True)
+    ]
+    model = fit_linear(episodes, "states", granger=True)
+    assert (model.beta_self, model.beta, model.sigma) == pytest.approx((0.9, 0.1, 5), rel=0.1)
+    assert fit_linear(episodes[:50], "states", granger=False).beta_self == 0
+
+
+def test_the_model_that_made_a_participant_is_recovered():
+    rng, makers, recordings = np.random.default_rng(0), ("local", "normative", "lagged-differences", "baseline"), []
+    trials = [[trial(each, 100 * person + seed) for seed, each in enumerate(PAPER_NETWORKS)] for person in range(4)]
+    linear = fit_linear([each for theirs in trials for each in theirs], "differences", granger=False)
+    for maker, episodes in zip(makers, trials, strict=True):
+        if maker == "baseline":
+            graphs = GRAPHS[rng.integers(729, size=23)]
+        elif maker == "lagged-differences":
+            graphs = [posterior.best for posterior in linear.posteriors(episodes)]
+        else:
+            graphs = [infer(**each.steps, observer=maker, parameters="uncertain").best for each in episodes]
+        lapses = rng.random(23) < 0.2
+        graphs = np.where(lapses[:, None, None], GRAPHS[rng.integers(729, size=23)], graphs)
+        recordings.append(Recording(maker, tuple(map(answered, episodes, graphs))))
+    fit = fit_ou(recordings)
+    assert [person.best for person in fit.participants] == list(makers)
+    assert fit.models[-1].bic == pytest.approx(2 * 92 * np.log(729))
+
+
+def test_practice_and_unanswered_trials_are_left_out():
+    network, judged = PAPER_NETWORKS[2], {"network": PAPER_NETWORKS[2]}
+    episodes = trial(network, 0, judged=judged, practice=True), trial(network, 1), trial(network, 2, judged=judged)
+    assert [fit_ou([Recording("a", episodes)], practice).trials for practice in (False, True)] == [1, 2]
+    with pytest.raises(ValueError, match="no OU test trial"):
+        fit_ou([Recording("a", episodes[:2])])
+    with pytest.raises(ValueError, match="inverted, none or regular"):
+        fit_ou([Recording("a", (trial(network, 0, judged=judged, arguments={"strengths": [0, 1, 2]}),))])
+
+
+def test_behaviour_counted_by_hand():
+    chain = PAPER_NETWORKS[2]
+    overlinked = from_links([0, 0, 1, 1, 1, 0])
+    found = behaviour([Recording("a", (answered(trial(chain, 0), chain), answered(trial(chain, 1), overlinked)))])
+    expected = {"links_right": 11 / 12, "graphs_right_2": 0.5, "indirect_links_rejected": 0.5, "interventions": 3}
+    expected |= {"intervention_seconds": 3.7, "intervention_range": 180, "intervention_still": 35 / 36}
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
