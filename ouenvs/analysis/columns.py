@@ -18,7 +18,8 @@ _CLOCK = re.compile(
 )
 _ROW_NAMES = re.compile(r"|index|row|id|#|unnamed: \d+|\.\.\.\d+")
 _RUN = re.compile(r"(trial|episode|run|session|block|participant|subject)([ _.]?(id|no|number))?")
-_HELD = re.compile(r"held|held[ _.](.+)|(.+)[ _.]held")
+_HELD_NAMES = ("held", "intervention", "intervened")
+_HELD = re.compile("|".join([*_HELD_NAMES, r"held[ _.].+", r".+[ _.]held"]))
 _COUNTS = ("n", "count", "counts", "freq", "frequency", "weight")
 
 
@@ -54,7 +55,7 @@ def interpret(table: Table, columns: Sequence[str] | None = None) -> Series | Tr
     else:
         roles = (_CLOCK, _ROW_NAMES, _RUN, _HELD)
         chosen = [name for key, name in by_key.items() if not any(role.fullmatch(key) for role in roles)]
-        chosen = [name for name in chosen if not _counts_rows(table, name)]
+        chosen = [name for name in chosen if table.has_numbers(name) and not _counts_rows(table, name)]
     if len(set(chosen)) < max(2, len(chosen)):
         raise ValueError(
             f"{table.name} needs two or more different variables, but has {chosen} among its columns "
@@ -94,7 +95,7 @@ def _trials(table: Table, chosen: list[str], others: dict[str, str], notes: list
         raise ValueError(f"{table.name} has no trial with both a cause and an effect")
     if not whole.all():
         notes.append(f"Trials left out for a missing value: {(~whole).sum()}.")
-    notes += _unused([name for key, name in others.items() if not _ROW_NAMES.fullmatch(key)])
+    notes += _unused(list(others.values()))
     cause, effect = numbers[:, whole] == 1
     return Trials(tuple(chosen), cause, effect, tuple(notes))
 
@@ -107,7 +108,7 @@ def _series(table: Table, chosen: list[str], others: dict[str, str], notes: list
     clock = _clock(table, others)
     order, joined = _sequence(table, clock, runs, notes)
     used = (*holds, *runs, clock)
-    notes += _unused([name for key, name in others.items() if name not in used and not _ROW_NAMES.fullmatch(key)])
+    notes += _unused([name for name in others.values() if name not in used])
     if np.isnan(values).any():
         notes.append(f"Missing values, each a gap in the series: {np.isnan(values).sum()}.")
     breaks = np.flatnonzero(~joined) + 1
@@ -121,7 +122,7 @@ def _series(table: Table, chosen: list[str], others: dict[str, str], notes: list
 
 
 def _unused(names: list[str]) -> list[str]:
-    return [f"Columns not used: {', '.join(names)}."] if names else []
+    return [f"Columns not used: {', '.join(filter(None, names))}."] if any(names) else []
 
 
 def _held(table: Table, variables: list[str], columns: list[str]) -> NDArray[np.bool_]:
@@ -130,7 +131,7 @@ def _held(table: Table, variables: list[str], columns: list[str]) -> NDArray[np.
     known = {name.casefold() for name in table.frame.columns}
     held = np.zeros((len(table.frame), len(keys)), dtype=bool)
     for column in columns:
-        if column.casefold() == "held":
+        if column.casefold() in _HELD_NAMES:
             codes, words = table.words(column)
             nobody = MISSING | {"0", "no", "false"}
             named = [{word} if word in known | nobody else set(re.split(r"[\s,;+&|]+", word)) for word in words]
@@ -150,7 +151,7 @@ def _held(table: Table, variables: list[str], columns: list[str]) -> NDArray[np.
 
 def _clock(table: Table, others: dict[str, str]) -> str | None:
     """The time column; failing that, row numbers, which show where rows were taken out."""
-    clocks = [name for key, name in others.items() if _CLOCK.fullmatch(key)]
+    clocks = [name for key, name in others.items() if _CLOCK.fullmatch(key) and table.frame[name].notna().any()]
     if clocks:
         return clocks[0] if len(clocks) == 1 else max(clocks, key=lambda name: table.frame[name].nunique())
     for key, name in others.items():
@@ -184,7 +185,10 @@ def _sequence(
     usual = np.median(steps[same_run & (steps > 0)]) if (same_run & (steps > 0)).any() else np.nan
     joined = same_run & (np.abs(steps - usual) < 0.5 * usual)
     if joined.sum() < 0.6 * same_run.sum():
-        raise ValueError(f"{table.name}: the times in column {clock!r} must rise in even steps: resample the series")
+        raise ValueError(
+            f"{table.name}: the times in column {clock!r} must rise in even steps: resample the series, "
+            "or name that column in --columns if it is a variable"
+        )
     if (same_run & ~joined).any():
         notes.append(f"Jumps in {clock or 'the row names'}, each a gap in the series: {(same_run & ~joined).sum()}.")
     return order, joined

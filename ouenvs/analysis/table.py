@@ -46,7 +46,7 @@ class Table:
             numbers = cells.to_numpy(dtype=np.float64)
         else:
             codes, words = self.words(column)
-            meanings = _YES_NO | _INITIALS if set(words) <= {*MISSING, *_YES_NO, *_INITIALS} else {}
+            meanings = _YES_NO | _INITIALS if set(words) <= {"0", "1", *MISSING, *_YES_NO, *_INITIALS} else {}
             numbers = np.array([meanings.get(word, _number(word, self.decimal)) for word in words])[codes]
         self.refuse(column, np.isinf(numbers), "is not a number: mend or empty it, or choose --columns")
         return numbers
@@ -57,6 +57,13 @@ class Table:
         words = [_plain(f"{cell:.15g}" if isinstance(cell, float) else str(cell)) for cell in cells.tolist()]
         merged, distinct = pd.factorize(np.array([*words, ""], dtype=object))  # an empty cell has code −1
         return merged[codes], distinct.tolist()
+
+    def has_numbers(self, column: str) -> bool:
+        """Whether a column holds anything but remarks."""
+        cells = self.frame[column].dropna()
+        if cells.dtype.kind in "biuf":
+            return len(cells) > 0
+        return any(_is_value(str(cell)) or re.match(r"\W*\d", str(cell)) for cell in cells.unique())
 
     def refuse(self, column: str, bad: NDArray[np.bool_], reason: str) -> None:
         """Raise an error for the first bad cell of a column, if there is one."""
@@ -125,37 +132,41 @@ def _header(name: str, rows: list[list[str]], width: int) -> tuple[list[str], in
     """The column names, how many lines come before the data, and whether the file gave the names."""
     filled = [[cell for cell in row if cell] for row in rows]
     usual = Counter(len(cells) for cells in filled if cells).most_common(1)[0][0]
-    kinds = [[_is_value(cell) for cell in cells] for cells in filled]
     wide = [index for index, cells in enumerate(filled) if len(cells) >= max(2, usual - 1)]
-    # A title may hold a number, and so data begin only where the next wide row has values too.
-    starts = [
-        at
-        for at, after in zip(wide, [*wide[1:], wide[-1]] if wide else [], strict=True)
-        if any(kinds[at]) and any(kinds[after])
-    ]
-    if not starts:
-        raise ValueError(f"{name} has no rows of numbers")
-    above = [index for index in wide if index < starts[0]]
+    # A title or a header may hold numbers too, but then it has text where the next row has a value.
+    pairs = zip(wide, [*wide[1:], *wide[-1:]], strict=True)
+    start = next((index for index, after in pairs if _begins_data(rows[index], rows[after])), None)
+    if start is None:
+        raise ValueError(f"{name} has no rows with two or more numbers")
+    above = [index for index in wide if index < start]
     if not above:
-        if not any(kinds[starts[0]][1:]) or _counts_columns(filled[starts[0]]):
-            above = starts[:1]
-        else:
-            return [f"column {index + 1}" for index in range(width)], starts[0], False
-    line = max(above, key=lambda index: (len(rows[index]) >= width - 1, len(set(filled[index])), index))
+        if len(filled[start]) < 3 or filled[start] != [str(index) for index in range(len(filled[start]))]:
+            return [f"column {index + 1}" for index in range(width)], start, False
+        above = [start]  # the 0, 1, 2 that pandas gives to columns without names
+    # The header has the most distinct words: a title has fewer cells, and a row of units repeats itself.
+    words = {index: {cell for cell in filled[index] if not re.fullmatch(r"[-+\d.,]+", cell)} for index in above}
+    line = max(above, key=lambda index: (len(rows[index]) >= width - 1, len(words[index]), index))
     header = rows[line]
     if len(header) == width - 1 and any(len(row) == width and row[-1] for row in rows[line + 1 :]):
         header = ["", *header]  # R's write.table gives its row names no heading
-    return [*header, *[""] * (width - len(header))], line + 1, True
+    below = set(map(_plain, filled[line + 1])) if line + 1 < start else set()
+    units = bool(below - MISSING) and not any(map(_is_value, below))
+    return [*header, *[""] * (width - len(header))], line + 1 + units, True
 
 
-def _counts_columns(cells: list[str]) -> bool:
-    """Whether this is the header that pandas gives to columns without names."""
-    return len(cells) > 2 and cells == [str(index) for index in range(len(cells))]
+def _begins_data(row: list[str], following: list[str]) -> bool:
+    pairs = [(_plain(cell), _plain(below)) for cell, below in zip(row, following, strict=False) if _is_value(below)]
+    # A lone letter such as t or y is a yes or a no only above another one.
+    alike = (
+        cell in MISSING or (_is_value(cell) and (cell in _INITIALS) == (below in _INITIALS)) for cell, below in pairs
+    )
+    letters_alone = all(cell in _INITIALS for cell, _ in pairs) and not all(map(_is_value, filter(None, row)))
+    return bool(pairs) and all(alike) and any(map(_is_value, row)) and not letters_alone
 
 
 def _is_value(cell: str) -> bool:
     word = _plain(cell)
-    return word in _YES_NO or cell in ("T", "F", "Y", "N") or any(form.fullmatch(word) for form in _NUMBER.values())
+    return word in _YES_NO or word in _INITIALS or any(form.fullmatch(word) for form in _NUMBER.values())
 
 
 def _decimal_mark(name: str, rows: list[list[str]], delimiter: str) -> str:

@@ -81,9 +81,7 @@ def checked_streams(cause: ArrayLike, effect: ArrayLike) -> tuple[NDArray[np.boo
     """Streams of 0s and 1s as booleans of one shape, (..., trials)."""
     causes, effects = checks.binary("cause", cause), checks.binary("effect", effect)
     if not causes.ndim or causes.shape[-1:] != effects.shape[-1:]:
-        raise ValueError(
-            f"cause and effect must list the same trials, not shapes {causes.shape} and {effects.shape}"
-        )
+        raise ValueError(f"cause and effect must list the same trials, not shapes {causes.shape} and {effects.shape}")
     shape = _lane_shape({"cause": causes, "effect": effects})
     return np.broadcast_to(causes, shape), np.broadcast_to(effects, shape)
 

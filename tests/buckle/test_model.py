@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ouenvs.buckle.streams import shuffled
 
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import RescorlaWagner
+from ouenvs.buckle.streams import shuffled
 
 inside = st.floats(0.01, 0.99)
 quick = settings(max_examples=60, deadline=None, derandomize=True)
