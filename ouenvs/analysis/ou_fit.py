@@ -30,7 +30,7 @@ class ModelFit:
     Attributes:
         accuracy: The share of links on which the model's best graph is right.
         judge: The share on which it agrees with the judgment.
-        best_fit: The number of participants whose judgments no other model makes more probable.
+        best_fit: The number of participants for whom it has the least BIC.
         parameters: τ, fitted to the judgments; for a linear model also β and σ, fitted to the true graphs.
     """
 
@@ -44,12 +44,12 @@ class ModelFit:
 
 @dataclass(frozen=True)
 class ParticipantFit:
-    """One person's best model, and the log likelihood of their judgments under each."""
+    """One person's best model, and their share of each model's BIC."""
 
     participant: str
     trials: int
     best: str
-    log_likelihoods: dict[str, float]
+    bics: dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -101,19 +101,13 @@ def fit_ou(
     scores["baseline"] = 1 / 3, 1 / 3, {}
     logs["baseline"] = np.full(len(episodes), -to_links(truth[0]).size * math.log(3))
 
-    by_person = np.array([np.bincount(person, logs[model]) for model in MODELS]).T
-    # A model whose τ is next to 0 is the baseline by another name.
-    winners = [MODELS[row.argmax()] if row.max() > row[-1] + 1e-3 else "baseline" for row in by_person]
+    # The trials share the price of τ, so that the participants' BICs add up to the model's.
+    price = math.log(max(len(episodes), 2)) / len(episodes)
+    by_person = np.array([np.bincount(person, price * (model != "baseline") - 2 * logs[model]) for model in MODELS]).T
+    winners = [MODELS[best] for best in by_person.argmin(1)]
     models = [
-        ModelFit(
-            model,
-            float(accuracy),
-            float(judge),
-            float(-2 * logs[model].sum() + ("tau" in parameters) * math.log(len(episodes))),
-            winners.count(model),
-            parameters,
-        )
-        for model, (accuracy, judge, parameters) in scores.items()
+        ModelFit(model, float(accuracy), float(judge), float(bic), winners.count(model), parameters)
+        for bic, (model, (accuracy, judge, parameters)) in zip(by_person.sum(0), scores.items(), strict=True)
     ]
     participants = [
         ParticipantFit(name, len(people[name]), winner, dict(zip(MODELS, row.tolist(), strict=True)))

@@ -56,10 +56,10 @@ def _print_ou(fit: dict[str, Any]) -> None:
     )
     rows = []
     for person in fit["participants"]:
-        deviances = {model: -2 * value for model, value in person["log_likelihoods"].items()}
-        locality = deviances["normative"] - deviances["local"]
+        bics = person["bics"]
+        locality = bics["normative"] - bics["local"]
         rows.append(
-            [person["participant"], str(person["trials"]), *_ranking(person["best"], deviances), f"{locality:+.1f}"]
+            [person["participant"], str(person["trials"]), *_ranking(person["best"], bics), f"{locality:+z.1f}"]
         )
     print_table(
         "Each participant",

@@ -102,6 +102,7 @@ def test_the_model_that_made_a_participant_is_recovered():
         recordings.append(Recording(maker, tuple(map(answered, episodes, graphs))))
     fit = fit_ou(recordings)
     assert [person.best for person in fit.participants] == list(makers)
+    assert sum(person.bics["local"] for person in fit.participants) == pytest.approx(fit.models[0].bic)
     assert fit.models[-1].bic == pytest.approx(2 * 92 * np.log(729))
 
 
