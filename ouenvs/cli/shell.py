@@ -40,7 +40,7 @@ def run(app: typer.Typer, name: str) -> None:
         # Typer has no public name for the base class of its usage errors.
         if not hasattr(error, "format_message"):
             raise
-        message = f"{error.format_message()} See {name} --help."
+        message = f"{error.format_message().rstrip('.')}. See {name} --help."
     print(f"{name}: {' '.join(message.split())}", file=sys.stderr)
     sys.exit(2)
 
@@ -83,9 +83,18 @@ def progress(label: str, total: float) -> Iterator[Callable[[float], None]]:
     from rich.progress import Progress
 
     console = Console(stderr=True)
-    with Progress(console=console, transient=console.is_terminal, redirect_stdout=False) as bar:
-        task = bar.add_task(label, total=total)
-        yield lambda amount: bar.advance(task, amount)
+    bar = Progress(console=console, transient=console.is_terminal, redirect_stdout=False)
+    task = bar.add_task(label, total=total)
+
+    def advance(amount: float) -> None:
+        bar.start()  # not before, so that a mistake that is found at once is all that is printed
+        bar.advance(task, amount)
+
+    try:
+        yield advance
+    finally:
+        if bar.live.is_started:
+            bar.stop()
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], note: str = "") -> None:

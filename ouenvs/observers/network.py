@@ -16,7 +16,7 @@ from ouenvs.kernels.compiler import inline
 from ouenvs.kernels.functions import IMPOSSIBLE, clip, exp, log
 from ouenvs.kernels.memory import Rows, as_numbers, as_rows
 from ouenvs.kernels.state import Field, Lanes, Scratch, Table, tile_count
-from ouenvs.kernels.vectors import WIDTH, Mask, Vec, floats, where
+from ouenvs.kernels.vectors import WIDTH, Mask, Vec, doubles, floats, where
 from ouenvs.observers.observer import TRUTH_GAIN, Evidence, Observer, ObserverSettings, observer_kernel
 from ouenvs.ou.hypotheses import SMALLER, hypotheses
 from ouenvs.ou.likelihood import likelihood_fields, ou_draws, step_cost, weigh_step
@@ -28,6 +28,7 @@ from ouenvs.ou.posterior import Posterior
 _SPACING = 2
 _BEFORE, _AFTER, _FREE, _BEGAN, _CAUSES = range(0, 5 * _SPACING, _SPACING)
 _ENTROPY, _BEST, _SURPRISE, _TRUTH, _LINKS = range(0, 5 * _SPACING, _SPACING)
+_LONG_SUM = 20_000  # past this many configurations, float32 sums would drift by more than 1e-4
 # In a batch of small networks the loops are too short to pay for themselves, so their lengths are compiled in.
 _SHAPE = (
     *("n", "slots", "level_count", "size", "depth", "link", "draw_count", "factors", "effects", "causes", "places"),
@@ -47,10 +48,10 @@ def _bayes(o: Any, log_weights: Rows, log_norm: Rows, packed: Rows, results: Row
         peak = max(peak, log_weights[k])
 
     # A link's weight is that of the subtrees which start with it. Going backwards, children come first.
-    links, below = results + _LINKS, o.below
+    links, below = o.link_weights, o.below
     for link in range(o.slots * o.level_count + 1):
-        links[link * _SPACING] = 0
-    mean_log, mean_likelihood = floats(0), floats(0)
+        links[link] = 0
+    mean_log, mean_likelihood = links[0], links[0]  # zeros, as precise as these long sums need
     for k in range(o.size - 1, -1, -1):
         shifted = max(log_weights[k] - peak, IMPOSSIBLE)
         log_weights[k] = shifted
@@ -60,11 +61,11 @@ def _bayes(o: Any, log_weights: Rows, log_norm: Rows, packed: Rows, results: Row
         subtree = weight + below[depth + 1]
         below[depth + 1] = 0
         below[depth] += subtree
-        links[o.link[k] * _SPACING] += subtree
+        links[o.link[k]] += subtree
     share, new_log_norm = 1 / below[0], log(below[0])
     below[0] = 0
     for link in range(o.slots * o.level_count):
-        links[link * _SPACING] = min(links[link * _SPACING] * share, 1.0)
+        results[_LINKS + link * _SPACING] = min(links[link] * share, 1.0)
     results[_ENTROPY] = new_log_norm - mean_log * share
     results[_BEST] = -new_log_norm
     results[_SURPRISE] = where(free, mean_likelihood * share - new_log_norm + log_norm[0], 0.0)
@@ -115,7 +116,7 @@ def _show_links(o: Any, factor: int, links: Rows) -> None:
 @inline
 def _learn(o: Any) -> tuple[Vec, Vec, Vec, Vec]:
     began, stepped = o.began[0], o.stepped[0]
-    entropy, best, surprise, truth = floats(0), floats(0), floats(0), floats(0)
+    entropy, best, surprise, truth = doubles(0), floats(0), floats(0), doubles(0)  # the gain is a small difference
     for block in range(o.blocks):
         log_weights, first = o.log_weights + block * o.size, block * o.abreast
         factors = min(o.abreast, o.factors - first)
@@ -177,7 +178,8 @@ class NetworkObserver(Observer):
             "log_weights": self._log_weights,
             "log_norm": Lanes(lanes, blocks),
             "packed": Scratch(_CAUSES + 2 * space.slots * _SPACING),
-            "results": Scratch(_LINKS + (space.no_link + 1) * _SPACING),
+            "results": Scratch(_LINKS + space.no_link * _SPACING),
+            "link_weights": Scratch(space.no_link + 1, np.float64 if space.size > _LONG_SUM else np.float32),
             "below": Scratch(space.deepest + 2),
             "differences": Scratch(space.deepest + 2),
             "change": Scratch(space.no_link + 1),

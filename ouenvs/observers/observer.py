@@ -110,9 +110,9 @@ def observer_kernel(learn: Callable[..., Any]) -> Any:
             if order == RESTART and not any_lane(began):
                 continue
             entropy, best, surprise, truth = learn(o)
-            progress = truth if o.gain_kind == TRUTH_GAIN else -entropy
-            gain = max(surprise, 0.0) if o.gain_kind == SURPRISE_GAIN else progress - o.progress[0]
-            gain = doubles(where(stepped, gain, 0.0)) * (1 / LN2)
+            progress = doubles(truth if o.gain_kind == TRUTH_GAIN else -entropy)
+            gain = doubles(max(surprise, 0.0)) if o.gain_kind == SURPRISE_GAIN else progress - o.progress[0]
+            gain = where(stepped, gain, 0.0) * (1 / LN2)
             o.progress[0] = progress
 
             reward, terminated = scores + REWARD * o.lanes + start, ends + TERMINATED * o.lanes + start
@@ -153,7 +153,7 @@ class Observer:
         self.settings, self.evidence, self.lanes = settings, evidence, evidence.due.lanes
         shared: dict[str, Field] = {
             **vars(evidence),
-            "progress": Lanes(self.lanes),
+            "progress": Lanes(self.lanes, 1, np.float64),
             "gain_kind": GAINS.index(settings.gain),
             "weight": settings.info_weight,
             "log_stop": math.inf if settings.stop_at is None else math.log(settings.stop_at),

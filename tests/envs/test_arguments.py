@@ -1,0 +1,100 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from rollouts import episode, random_actions, same
+
+import ouenvs
+
+
+@pytest.mark.parametrize("make", [gym.make, gym.make_vec])
+@pytest.mark.parametrize(
+    ("env_id", "arguments", "cause"),
+    [
+        ("OUDiscover-v0", {"sigam": 1}, "unknown argument 'sigam' .did you mean 'sigma'"),
+        ("OUDiscover-v0", {"sigma": 0}, "sigma must be greater than 0"),
+        ("OUDiscover-v0", {"sigma": -2}, "sigma must be greater than 0"),
+        ("OUDiscover-v0", {"sigma": float("nan")}, "sigma must be a finite number"),
+        ("OUDiscover-v0", {"sigma": "5"}, "sigma must be a finite number"),
+        ("OUDiscover-v0", {"bound": None}, "bound must be a finite number"),
+        ("OUDiscover-v0", {"n": 2.5}, "n must be a whole number"),
+        ("OUDiscover-v0", {"n": 1}, "n must be from 2"),
+        ("OUDiscover-v0", {"n": 4, "networks": "paper"}, "since n is 4"),
+        ("OUDiscover-v0", {"networks": [np.eye(3).tolist()]}, "diagonal"),
+        ("OUDiscover-v0", {"networks": []}, "square matrix"),
+        ("OUDiscover-v0", {"networks": "paper", "max_parents": 1}, "more causes than max_parents"),
+        ("OUDiscover-v0", {"hands": 4}, "hands must be from 0 to 3"),
+        ("OUDiscover-v0", {"stop_at": 99}, "stop_at must be from 0 to 1"),
+        ("OUDiscover-v0", {"gain": "bits"}, "unknown gain"),
+        ("OUDiscover-v0", {"gain": "truth", "networks": [[0, 0.3], [0, 0]]}, "holds possible"),
+        ("OUDiscover-v0", {"n": 18}, "GB of memory: use max_parents"),
+        ("OUIntervene-v0", {"stop_at": 0.9}, "no effect without an observer"),
+        ("OUIdentify-v0", {"networks": [[0, 0.3], [0, 0]]}, "cannot be answered"),
+        ("OUIdentify-v0", {"dense": "yes"}, "true or false"),
+        ("OUControl-v0", {"horizon": 0}, "horizon"),
+        ("BuckleStream-v0", {"stream": "prefect"}, "did you mean 'perfect'"),
+        ("BuckleStream-v0", {"stream": [1, 0]}, "pairs"),
+        ("BuckleStream-v0", {"stream": "zero", "trials": 5}, "has 40 trials"),
+        ("BuckleStream-v0", {"stream": "zero", "switch_prob": 0.1}, "cannot switch"),
+        ("BuckleStream-v0", {"trials": 10**9}, "trials must be from 1"),
+        ("BuckleExperiment-v0", {"stream": "zero"}, "agent chooses"),
+        ("BuckleExperiment-v0", {"gain": "truth", "switch_prob": 0.1}, "stays put"),
+    ],
+)
+def test_bad_arguments(make, env_id, arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        make(env_id, **arguments)
+
+
+@pytest.mark.parametrize("arguments", [{"n": 12, "num_envs": 10**6}, {"n": 200, "observer": None, "num_envs": 10**7}])
+def test_a_batch_that_cannot_fit_is_refused(arguments):
+    with pytest.raises(ValueError, match=r"would need .* GB of memory.*use fewer environments"):
+        gym.make_vec("OUDiscover-v0", **arguments)
+
+
+def test_a_refused_network_changes_nothing():
+    env, twin = gym.make("OUDiscover-v0"), gym.make("OUDiscover-v0")
+    actions = random_actions(env, 5)
+    episode(env, actions), episode(twin, actions)
+    for options in ({"network": np.eye(3), "values": [1, 2, 3]}, {"network": np.zeros((3, 3)), "values": [0, 0, 500]}):
+        with pytest.raises(ValueError, match=r"diagonal|within"):
+            env.reset(seed=9, options=options)
+    same(env.step(actions[0]), twin.step(actions[0]))
+    same(episode(env, actions, None), episode(twin, actions, None))
+
+
+def test_a_wrapper_sees_the_steps_that_a_wrapper_below_takes():
+    class Twice(gym.Wrapper):
+        def step(self, action):
+            self.env.step(action)
+            return self.env.step(action)
+
+    actions = random_actions(gym.make("OUIntervene-v0"), 5)
+    obs, rewards, _ = episode(ouenvs.BayesianObserver(Twice(gym.make("OUIntervene-v0"))), actions)
+    every, paid, _ = episode(gym.make("OUIntervene-v0", observer="normative"), actions.repeat(2, 0))
+    np.testing.assert_array_equal(obs, every[::2])
+    np.testing.assert_allclose(rewards, paid.reshape(-1, 2).sum(1))
+
+
+def test_wrappers_say_what_they_can_wrap():
+    for wrap, env, cause in [
+        (ouenvs.BayesianObserver, gym.make("CartPole-v1"), "needs an ouenvs environment"),
+        (ouenvs.BayesianObserver, gym.make_vec("OUIntervene-v0"), "VectorBayesianObserver"),
+        (ouenvs.VectorBayesianObserver, gym.make_vec("OUIntervene-v0", 2, "sync"), "give each env"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            wrap(env)
+    running = gym.make("OUIntervene-v0")
+    running.reset()
+    with pytest.raises(gym.error.ResetNeeded, match="since the observer was added"):
+        ouenvs.BayesianObserver(running).step(np.zeros(6))
+
+
+@pytest.mark.parametrize("context", ["fork", "spawn", "forkserver"])
+def test_ids_work_in_workers_even_after_threads_have_run(context):
+    big = gym.make_vec("OUDiscoverLarge-v0", 1024)
+    big.reset(seed=0)
+    workers = gym.vector.AsyncVectorEnv([lambda: gym.make("ouenvs:OUDiscoverLarge-v0")], context=context)
+    np.testing.assert_array_equal(workers.reset(seed=0)[0][0], big.reset(seed=0)[0][0])
+    actions = random_actions(big, 1)[0]
+    np.testing.assert_array_equal(workers.step(actions[:1])[0][0], big.step(actions)[0][0])
+    workers.close()

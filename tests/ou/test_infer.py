@@ -1,0 +1,151 @@
+import json
+from pathlib import Path
+
+import direct
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.special import logsumexp
+
+import ouenvs
+
+CASES = json.loads(Path(__file__).with_name("ou_posteriors.json").read_text())
+GRAPHS = direct.all_graphs()
+OBSERVERS = ["normative", "local"]
+
+
+def trial(theta, steps, seed, **model):
+    """With holds that go to the bounds and leave them again."""
+    rng, n = np.random.default_rng(seed), len(theta)
+    holds = np.where(rng.integers(n + 1, size=(steps, 1)) == range(n), rng.choice([-100, 100, 35], (steps, 1)), np.nan)
+    return ouenvs.simulate(theta, steps, interventions=holds, seed=seed, **model)
+
+
+@pytest.mark.parametrize("observer", OBSERVERS)
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_reference_cases(case, observer):
+    posterior = ouenvs.infer(case["values"], case["held"], observer)
+    np.testing.assert_allclose(posterior.links, case[observer]["links"], atol=1e-6)
+    assert posterior.entropy == pytest.approx(case[observer]["entropy"], abs=1e-6)
+
+
+@pytest.mark.parametrize("observer", OBSERVERS)
+@given(graph=st.integers(0, 728), steps=st.sampled_from([0, 1, 5, 12, 450]), sigma=st.sampled_from([5.0, 60.0]))
+def test_against_all_729_graphs(observer, graph, steps, sigma):
+    values, held = trial(GRAPHS[graph], steps, graph, sigma=sigma)
+    exact = direct.graph_posteriors(GRAPHS, values, held, observer, sigma=sigma)[-1]
+    posterior = ouenvs.infer(values, held, observer, sigma=sigma)
+    np.testing.assert_allclose(posterior.links, direct.link_marginals(GRAPHS, exact), atol=1e-4)
+    assert posterior.entropy == pytest.approx(direct.bits(exact), abs=1e-4)
+    assert posterior.prob(GRAPHS[graph]) == pytest.approx(np.exp(exact[graph]), abs=1e-4)
+    top = posterior.top(20)
+    np.testing.assert_allclose([p for _, p in top], np.sort(np.exp(exact))[::-1][:20], atol=1e-4)
+    assert [posterior.prob(theta) for theta, _ in top] == pytest.approx([p for _, p in top])
+    assert posterior.prob(posterior.best) == pytest.approx(top[0][1])
+
+
+@pytest.mark.parametrize(
+    "prior", [{"link_prob": 0.2}, {"max_parents": 1}, {"strengths": (-1, -0.5, 0, 0.5, 1)}, {"strengths": (-1, 2)}]
+)
+def test_other_priors(prior):
+    strengths = prior.get("strengths", (-1, 0, 1))
+    graphs = direct.all_graphs(3, strengths)
+    graphs = graphs[(graphs != 0).sum(1).max(1) <= prior.get("max_parents", 2)]
+    log_prior = (graphs != 0).sum((1, 2)) * np.log(0.1 / 0.8) * ("link_prob" in prior)
+    values, held = trial(graphs[-5], 8, 1)
+    exact = direct.graph_posteriors(graphs, values, held, log_prior=log_prior)[-1]
+    posterior = ouenvs.infer(values, held, **prior)
+    np.testing.assert_allclose(posterior.links, direct.link_marginals(graphs, exact, strengths), atol=1e-5)
+    assert len(posterior.top(10_000)) == min(len(graphs), 10_000)
+    assert posterior.prob(np.full((3, 3), 0.3) - 0.3 * np.eye(3)) == 0
+
+
+def test_samples_follow_the_posterior():
+    posterior = ouenvs.infer(*trial(GRAPHS[100], 6, 0))
+    samples = posterior.sample(np.random.default_rng(0), 20_000)
+    shares = ouenvs.to_links((samples[..., None] == [-1, 0, 1]).mean(0).transpose(2, 0, 1))
+    np.testing.assert_allclose(shares, ouenvs.to_links(posterior.links.transpose(2, 0, 1)), atol=0.015)
+    assert posterior.sample(np.random.default_rng(0)).shape == (3, 3)
+
+
+@pytest.mark.parametrize("observer", OBSERVERS)
+@given(order=st.permutations(range(4)), seed=st.integers(0, 10**6), most=st.sampled_from([None, 2]))
+def test_relabelling_permutes_the_posterior(observer, order, seed, most):
+    values, held = trial(ouenvs.from_links(np.random.default_rng(seed).integers(-1, 2, 12)), 10, seed)
+    links = ouenvs.infer(values, held, observer, max_parents=most).links
+    relabelled = ouenvs.infer(values[:, order], held[:, order], observer, max_parents=most).links
+    np.testing.assert_allclose(relabelled, links[np.ix_(order, order)], atol=1e-5)
+    np.testing.assert_allclose(links.sum(-1), 1 - np.eye(4))
+
+
+def test_a_gap_drops_only_the_steps_that_need_it():
+    values, held = trial(GRAPHS[500], 12, 3)
+    terms = direct.step_log_likelihoods(GRAPHS, values, held)
+    terms[:, 4, 1] = terms[:, 5] = 0
+    values[5, 1] = np.nan
+    exact = terms.sum((1, 2)) - logsumexp(terms.sum((1, 2)))
+    np.testing.assert_allclose(ouenvs.infer(values, held).links, direct.link_marginals(GRAPHS, exact), atol=1e-5)
+
+
+def test_twenty_sparse_variables_are_recovered():
+    theta = np.zeros((20, 20))
+    for cause, effect, strength in [(0, 5, 1), (19, 5, -1), (7, 5, 1), (5, 2, -1), (11, 12, 1)]:
+        theta[cause, effect] = strength
+    np.testing.assert_array_equal(ouenvs.infer(*trial(theta, 600, 0), max_parents=3).best, theta)
+
+
+def monte_carlo(values, held, effect, configurations, causes, draws=60_000):
+    """Eq. 6 as printed, by plain sampling from the paper's priors: the log likelihood of each configuration."""
+    rng = np.random.default_rng(0)
+    omega, sigma = rng.gamma(10, 1 / 100, (draws, 1)), rng.gamma(500, 1 / 100, (draws, 1))
+    sizes = rng.gamma(5, 1 / 5, (draws, len(causes)))
+    before, after = values[:-1][~held[1:, effect]], values[1:, effect][~held[1:, effect]]
+    totals = []
+    for signs in configurations:
+        z = (after - before[:, effect] - omega * ((sizes * signs) @ before[:, causes].T - before[:, effect])) / sigma
+        chance = np.exp(-z * z / 2) / sigma
+        chance[:, abs(after) == 100] = stats.norm.sf((z * np.sign(after))[:, abs(after) == 100])
+        totals.append(np.log(chance.mean(0)).sum())
+    return np.exp(totals - logsumexp(totals))
+
+
+@pytest.mark.parametrize(
+    ("observer", "n", "tolerance"), [("normative", 3, 0.01), ("local", 3, 0.01), ("normative", 4, 0.02)]
+)
+def test_uncertain_parameters_against_monte_carlo(observer, n, tolerance):
+    values, held = trial(ouenvs.from_links([1, 1, 0, 1, -1, 0, 0, 1, 0, 0, 1, -1][: n * (n - 1)]), 14, 2, start=100)
+    assert (abs(values[1:][~held[1:]]) == 100).any()
+    links = ouenvs.infer(values, held, observer, parameters="uncertain").links
+    assert abs(links - ouenvs.infer(values, held, observer).links).max() > 5 * tolerance
+    for effect in range(n if n == 3 else 1):
+        others = [i for i in range(n) if i != effect]
+        for causes in [others] if observer == "normative" else [[each] for each in others]:
+            options = np.stack(np.meshgrid(*[[-1, 0, 1]] * len(causes)), -1).reshape(-1, len(causes))
+            expected = np.tensordot(
+                monte_carlo(values, held, effect, options, causes), options[..., None] == [-1, 0, 1], 1
+            )
+            np.testing.assert_allclose(links[causes, effect], expected, atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"values": [1, 2, 3]}, r"shape \(T, n\)"),
+        ({"values": [[0, 0], [0, np.inf]]}, "finite"),
+        ({"values": [[0, 0], [0, 101]]}, "beyond the bound"),
+        ({"values": [[0, "a"]]}, "array of numbers"),
+        ({"held": np.zeros((3, 3))}, "shape of values"),
+        ({"held": np.full((4, 3), 2)}, "only 0 and 1"),
+        ({"sigma": 0}, "sigma must be greater than 0"),
+        ({"observer": "locale"}, "did you mean 'local'"),
+        ({"parameters": "maybe"}, "unknown parameters"),
+        ({"strengths": [1, 1]}, "different numbers"),
+        ({"values": np.zeros((4, 20))}, "GB of memory: use max_parents"),
+        ({"values": np.zeros((4, 256))}, "GB of memory: use max_parents"),
+    ],
+)
+def test_bad_input(arguments, cause):
+    with pytest.raises(ValueError, match=cause):
+        ouenvs.infer(**{"values": np.zeros((4, 3))} | arguments)
