@@ -22,6 +22,11 @@ _EXPORTS = {
     "ou.infer": ("infer",),
     "ou.networks": ("CONTROL_NETWORKS", "PAPER_FAMILIES", "PAPER_NETWORKS", "from_links", "to_links"),
     "ou.posterior": ("Posterior",),
+    "play.viewer": ("show_episodes",),
+    "recording.episode": ("Episode", "Recording"),
+    "recording.format": ("Recorder", "read_recording", "read_recordings"),
+    "recording.replay": ("Replay",),
+    "recording.wrapper": ("RecordEpisodes",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = ["IDS", "checked_id", *_HOMES]

@@ -1,10 +1,12 @@
 """The `ouenvs` command."""
 
-from ouenvs.cli import listing
+from ouenvs.cli import analyse, listing, play
 from ouenvs.cli.shell import new_app, run
 
 app = new_app("Environments for active causal learning: list them, play them, and analyse what was played.")
 app.add_typer(listing.app)
+app.add_typer(play.app)
+app.add_typer(analyse.app)
 
 
 def main() -> None:

@@ -34,7 +34,7 @@ def default_arguments(name: str) -> dict[str, Any]:
     return own | _OBSERVER_DEFAULTS | {"observer": None} | dict(ENTRIES[name].arguments)
 
 
-def unit_box(low: NDArray[np.float32]) -> gym.spaces.Box:
+def unit_box(low: NDArray[np.float32]) -> Any:
     """From `low` to 1."""
     return gym.spaces.Box(low, np.ones_like(low), dtype=np.float32)
 
@@ -47,7 +47,10 @@ class Face:
         task: The batch of episodes.
         observer: The observer that the arguments asked for, or None.
         guests: The observers of wrappers above, while a call from them is under way.
+        screen: What renders it, or None if it has no render mode.
     """
+
+    metadata: dict[str, Any]
 
     def _build(self, name: str, lanes: int, limit: int, render_mode: str | None, given: Mapping[str, Any]) -> None:
         self.name = checked_id(name)
@@ -70,6 +73,12 @@ class Face:
         self._obs_size = len(low)
         self._number_count, self._flag_count = self.task.evidence.numbers.rows, self.task.evidence.flags.rows
         self.guests: list[Any] = []
+        self.screen: Any = None
+        if self.render_mode is not None:
+            from ouenvs.envs.screen import Screen
+
+            self.screen = Screen(self.name, self.task, limit, self.render_mode)
+            self.metadata = self.metadata | {"render_fps": self.screen.rate}
 
     @property
     def settings(self) -> Any:
@@ -96,6 +105,18 @@ class Face:
     def refuse_step(self, reason: str) -> NoReturn:
         """Say that `reset` must come first."""
         raise ResetNeeded(f"{reason}: call reset() first")
+
+    def _frames(self) -> tuple[Any, ...] | None:
+        if self.screen is None:
+            gym.logger.warn(f"there is nothing to render: make {self.name} with a render_mode, one of {RENDER_MODES}")
+            return None
+        if self.screen.is_blank:
+            self.refuse_step("no episode has begun")
+        return self.screen.render()
+
+    def _close_screen(self) -> None:
+        if self.screen is not None:
+            self.screen.close()
 
     def _prepare(self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None) -> None:
         self.task.prepare(options, chosen, any(each.settings.gain == "truth" for each in self.observers))

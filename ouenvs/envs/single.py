@@ -58,9 +58,18 @@ class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
             reward, info["info_gain"], info["entropy"] = scores.tolist()
         for guest in self.guests:
             guest.follow(order, ends)
+        if self.screen is not None:
+            self.screen.note(self, order, action, obs, scores, numbers, flags)
         terminated = ends.item(0)
         self._running = not terminated
         return obs, reward, terminated, False, info
+
+    def render(self) -> Any:
+        frames = self._frames()
+        return None if frames is None else frames[0]
+
+    def close(self) -> None:
+        self._close_screen()
 
     @property
     def network(self) -> NDArray[np.float64]:

@@ -101,7 +101,7 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         return obs, scores[REWARD], ends[TERMINATED], ends[TRUNCATED], info
 
     def restart(self, obs: Array) -> Info:
-        """After `advance`, begin anew at once where an episode ended. Its `obs` and the info returned show those lanes."""
+        """After `advance`, begin anew where an episode ended. Its `obs` and the info returned show those lanes."""
         if obs.shape != (self.num_envs, self._obs_size) or obs.dtype != float32 or not obs.flags.carray:
             raise ValueError("restart takes the observations that advance returned")
         return self._run(RESTART, self._action_box.low, obs)[-1]
@@ -122,7 +122,16 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
             info["info_gain"], info["entropy"] = scores[GAIN], scores[ENTROPY]
         for guest in self.guests:
             guest.follow(order, ends)
+        if self.screen is not None:
+            self.screen.note(self, order, actions, obs, scores, numbers, flags)
         return obs, scores, ends, info
+
+    def render(self) -> tuple[Any, ...] | None:
+        """A frame for each env. In human mode, the first nine share a window."""
+        return self._frames()
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self._close_screen()
 
     def _checked_seeds(self, seed: Any) -> Sequence[int | None] | None:
         if seed is None:

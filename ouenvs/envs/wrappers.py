@@ -25,6 +25,7 @@ class _Guest:
     Attributes:
         obs: (lanes, size) observations whose first columns are left for the wrapped environment's.
         scores: (3, lanes) the reward and the gain of the whole visit, and the last entropy.
+        latest: The scores of the last kernel call alone.
         restart: After a same-step reset, the observations from before it and the scores from after it.
     """
 
@@ -57,12 +58,13 @@ class _Guest:
             self.face.guests.pop()
 
     def follow(self, order: int, ends: Array) -> None:
-        scores = np.zeros((3, self._shape[0]))
+        scores = self.latest = np.zeros((3, self._shape[0]))
         if order == RESTART:
             self.restart = self.obs.copy(), scores
         self.observer.program.run(order, self.obs, scores, ends)
         if order != RESTART:
             if self.scores is not None:  # a wrapper below took several steps
+                scores = scores.copy()
                 scores[:ENTROPY] += self.scores[:ENTROPY]
             self.scores = scores
 
@@ -114,8 +116,10 @@ class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.Record
         (paid,), (gain,), (entropy,) = self._guest.scores.tolist()
         return obs[0], reward + paid, terminated, truncated, info | {"info_gain": gain, "entropy": entropy}
 
-    def render(self) -> Any:
-        return self._guest.visit(self.env.render)
+    @property
+    def observer_settings(self) -> ObserverSettings:
+        """The checked arguments."""
+        return self._guest.observer.settings
 
     @property
     def posterior(self) -> Any:
@@ -165,9 +169,6 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
             own = same_step_info(_bits(guest.scores), _bits(first), final_obs, ended)
             own["final_info"] = info["final_info"] | own["final_info"]
         return obs, reward + guest.scores[REWARD], terminated, truncated, info | own
-
-    def render(self) -> Any:
-        return self._guest.visit(self.env.render)
 
     @property
     def posterior(self) -> tuple[Any, ...]:

@@ -94,9 +94,7 @@ class Recorder:
 
     def _begin(self, details: dict[str, Any]) -> None:
         if self.folder.exists() and any(path.name != _DRAFT for path in self.folder.iterdir()):
-            raise FileExistsError(
-                f"{self.folder} is not empty, and is never overwritten: choose a new folder"
-            )
+            raise FileExistsError(f"{self.folder} is not empty, and is never overwritten: choose a new folder")
         self.folder.mkdir(parents=True, exist_ok=True)
         self._commit(
             {
@@ -155,12 +153,17 @@ def read_recording(folder: str | Path) -> Recording:
 
 def read_recordings(root: str | Path) -> list[Recording]:
     """Every recording in `root` or below it, in the order of their paths."""
+    return [read_recording(folder) for folder in recording_folders(root)]
+
+
+def recording_folders(root: str | Path) -> list[Path]:
+    """The folders of the recordings in `root` or below it, sorted. There is at least one."""
     if not Path(root).is_dir():
         raise NotADirectoryError(f"{root} is not a folder: name a recording, or a folder of recordings")
     folders = sorted(path.parent for path in Path(root).rglob(DESCRIPTION))
     if not folders:
         raise FileNotFoundError(f"there is no recording in or below {root}: none has a {DESCRIPTION}")
-    return [read_recording(folder) for folder in folders]
+    return folders
 
 
 def participant_folder(root: str | Path, participant: str) -> Path:

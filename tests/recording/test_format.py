@@ -29,9 +29,7 @@ def ou_episode(seed=0, n=3, rows=5):
     reward = np.r_[np.nan, rng.random(rows - 1)]
     steps = {"values": rng.normal(size=(rows, n)).astype("f4"), "held": rng.random((rows, n)) < 0.3}
     truth, judged = ({"network": each} for each in rng.integers(-1, 2, (2, n, n)))
-    return Episode(
-        "OUIdentify-v0", steps | {"reward": reward}, truth, judged, {"n": n}, 2**100 + seed, seed < 1
-    )
+    return Episode("OUIdentify-v0", steps | {"reward": reward}, truth, judged, {"n": n}, 2**100 + seed, seed < 1)
 
 
 def buckle_episode():

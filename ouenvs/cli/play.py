@@ -1,0 +1,85 @@
+"""`ouenvs play` and `ouenvs replay`."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ouenvs.cli.shell import OverwriteOption, SetOption, claim_files, new_app, parse_settings, progress
+
+app = new_app()
+
+
+@app.command()
+def play(
+    env_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The task; by default OUIdentify-v0.")] = None,
+    experiment: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Run a paper's procedure: ou or buckle (buckle1, buckle2 for one half)."),
+    ] = None,
+    participant: Annotated[str | None, typer.Option(metavar="NAME", help="Who plays; an experiment needs it.")] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder that recordings go below.")] = Path("recordings"),
+    record: Annotated[bool, typer.Option(help="Whether to record free play.")] = True,
+    seed: Annotated[int | None, typer.Option(min=0, help="Fixes networks, orders and noise.")] = None,
+    group: Annotated[
+        int | None, typer.Option(min=0, help="A buckle experiment's counterbalancing group; by default the next.")
+    ] = None,
+    fullscreen: Annotated[bool, typer.Option("--fullscreen", help="Fill the screen. Ctrl-Q leaves.")] = False,
+    settings: SetOption = None,
+) -> None:
+    """Play a task by mouse or keyboard, or run a participant through an experiment."""
+    if group is not None and not (experiment or "").startswith("buckle"):
+        raise ValueError("--group counterbalances --experiment buckle, and has no use without it")
+    if experiment is None:
+        from ouenvs.play.free import play as play_freely
+
+        name = "player" if participant is None else participant
+        root = out if record else None
+        recorder = play_freely(env_id or "OUIdentify-v0", parse_settings(settings), root, name, seed, fullscreen)
+        if recorder is not None:
+            print(
+                f"Episodes recorded: {recorder.finished}. To watch: ouenvs replay {shlex.quote(str(recorder.folder))}"
+            )
+        return
+    if env_id or settings or not record:
+        raise ValueError("an experiment fixes its own task and is always recorded: leave out ID, --set and --no-record")
+    if participant is None:
+        raise ValueError("an experiment needs a name to record and resume under: add, say, --participant p01")
+    from ouenvs.play.experiment import run_experiment
+
+    recorder = run_experiment(experiment, out, participant, seed, group, fullscreen)
+    total = len(recorder.details["plan"])
+    rest = "" if recorder.finished == total else " Run the same command to go on."
+    print(f"Recorded {recorder.finished} of {total} episodes in {recorder.folder}.{rest}")
+
+
+@app.command()
+def replay(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording, or a folder that holds just one.")],
+    episode: Annotated[
+        int | None, typer.Option(min=0, help="Only this episode, counted from 0 as in the tables.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a .gif or an .mp4; open no window.")] = None,
+    belief: Annotated[bool | None, typer.Option(help="Show a belief; by default, if there was an observer.")] = None,
+    width: Annotated[int, typer.Option(help="Of the film, in pixels.")] = 960,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Show a recording in a window, or save it as a GIF or an MP4."""
+    from ouenvs import checks
+    from ouenvs.play.viewer import show_episodes
+    from ouenvs.recording.format import read_recording, recording_folders
+
+    found = recording_folders(folder)
+    if len(found) > 1 and folder not in found:
+        raise ValueError(f"{folder} holds {len(found)} recordings: name one, such as {found[-1]}")
+    recording = read_recording(found[0])
+    episodes = recording.episodes
+    if episode is not None and episodes:
+        episodes = (episodes[checks.integer("--episode", episode, 0, len(episodes) - 1)],)
+    claim_files([out] if out else [], overwrite)
+    show_episodes(
+        episodes, out, title=recording.participant, belief=belief, width=width, overwrite=overwrite, bar=progress
+    )
+    if out is not None:
+        print(f"Saved {out}")

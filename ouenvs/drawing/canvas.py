@@ -1,0 +1,194 @@
+"""Shapes and text on a page of 960 × 600 units, drawn at the full resolution of any surface."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pygame
+from pygame import FRect, Vector2
+
+from ouenvs.drawing.scene import Part
+
+WIDTH, HEIGHT, GAP = 960, 600, 10
+Colour = tuple[int, int, int]
+Point = Any  # a pair of numbers
+
+PAPER, WHITE, RULE, GREY, SOFT, INK = (
+    (238, 241, 245),
+    (255, 255, 255),
+    (214, 219, 226),
+    (156, 164, 176),
+    (92, 101, 115),
+    (27, 33, 43),
+)
+# Okabe and Ito's colours, which stay apart in every common kind of colour blindness. None carries a meaning alone.
+ORANGE, SKY, GREEN, PINK, YELLOW, BLUE, RED = (
+    (230, 159, 0),
+    (86, 180, 233),
+    (0, 158, 115),
+    (204, 121, 167),
+    (240, 228, 66),
+    (0, 114, 178),
+    (213, 94, 0),
+)
+TINTS = (SKY, ORANGE, GREEN, PINK, BLUE, RED)
+
+
+def mix(colour: Colour, share: float, behind: Colour = WHITE) -> Colour:
+    """A colour at some opacity."""
+    red, green, blue = (round(back + share * (front - back)) for front, back in zip(colour, behind, strict=True))
+    return red, green, blue
+
+
+def variable_colour(index: int) -> Colour:
+    """Blue and red are kept for the signs of links."""
+    return TINTS[index % 4]
+
+
+def sign_colour(strength: float) -> Colour:
+    """Blue for regular, red for inverted."""
+    return BLUE if strength > 0 else RED if strength < 0 else SOFT
+
+
+def stack(box: FRect, *heights: float) -> list[FRect]:
+    """Cut a box into rows of these heights; the one given as 0 takes what is left."""
+    rest, top, rows = box.h - sum(heights) - GAP * (len(heights) - 1), box.y, []
+    for height in heights:
+        rows.append(FRect(box.x, top, box.w, height or rest))
+        top = rows[-1].bottom + GAP
+    return rows
+
+
+def columns(box: FRect, count: int, gap: float = GAP) -> list[FRect]:
+    """Cut a box into equal columns."""
+    width = (box.w - gap * (count - 1)) / count
+    return [FRect(box.x + i * (width + gap), box.y, width, box.h) for i in range(count)]
+
+
+@lru_cache(64)
+def _font(pixels: int, bold: bool) -> pygame.font.Font:
+    """DejaVu Sans, which comes with matplotlib, so that a picture is the same on every system."""
+    pygame.font.init()
+    pygame.register_quit(_font.cache_clear)  # other environments shut pygame down when they close
+    package: Any = find_spec("matplotlib")
+    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
+    return pygame.font.Font(Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / name, pixels)
+
+
+@lru_cache(2048)
+def _lettering(text: str, pixels: int, bold: bool, colour: Colour, wrap: int) -> pygame.Surface:
+    return _font(pixels, bold).render(text, True, colour, wraplength=wrap)
+
+
+class Canvas:
+    """The page, as large as fits in the middle of a surface.
+
+    Attributes:
+        parts: For each part that was drawn, the area that answers to a click and the one that its values span.
+    """
+
+    def __init__(self, surface: pygame.Surface) -> None:
+        width, height = surface.get_size()
+        self.surface, self.zoom = surface, max(min(width / WIDTH, height / HEIGHT), 1e-3)
+        self._left, self._top = (width - WIDTH * self.zoom) / 2, (height - HEIGHT * self.zoom) / 2
+        self.parts: dict[Part, tuple[FRect, FRect]] = {}
+        surface.fill(PAPER)
+
+    def to_pixels(self, point: Point) -> tuple[float, float]:
+        """Where a point of the page lies on the surface."""
+        return self._left + float(point[0]) * self.zoom, self._top + float(point[1]) * self.zoom
+
+    def offer(self, part: Part, area: FRect, span: FRect | None = None) -> None:
+        """Make an area answer to the mouse."""
+        self.parts[part] = area, span or area
+
+    def part_at(self, pixel: Point) -> Part | None:
+        """What is under the mouse."""
+        point = self._to_page(pixel)
+        return next((part for part, (area, _) in self.parts.items() if area.collidepoint(point)), None)
+
+    def share_at(self, part: Part, pixel: Point) -> float:
+        """How far along a part the mouse is, from 0 at its left or bottom to 1."""
+        (x, y), span = self._to_page(pixel), self.parts[part][1]
+        return min(max((x - span.x) / span.w if span.w > span.h else (span.bottom - y) / span.h, 0.0), 1.0)
+
+    def box(self, box: FRect, colour: Colour, radius: float = 0, edge: float = 0) -> None:
+        """Filled, or with `edge` an outline of that width."""
+        (left, top), (right, bottom) = (map(round, self.to_pixels(corner)) for corner in (box.topleft, box.bottomright))
+        rect = (left, top, max(right - left, 1), max(bottom - top, 1))
+        pygame.draw.rect(self.surface, colour, rect, self._width(edge), round(radius * self.zoom))
+
+    def panel(self, box: FRect, title: str = "", note: str = "") -> FRect:
+        """A white card. Returns the room inside it."""
+        self.box(box, WHITE, 8)
+        self.text(title, (box.x + 12, box.y + 16), 13, SOFT, "midleft", bold=True)
+        self.text(note, (box.right - 12, box.y + 16), 12, SOFT, "midright")
+        top = 30 if title else 8
+        return FRect(box.x + 12, box.y + top, box.w - 24, box.h - top - 8)
+
+    def disc(self, centre: Point, radius: float, colour: Colour, rim: Colour | None = None) -> None:
+        """A filled circle."""
+        if rim is not None:
+            self.disc(centre, radius, rim)
+            radius -= min(2, radius / 4)
+        pygame.draw.aacircle(self.surface, colour, self.to_pixels(centre), max(radius * self.zoom, 1))
+
+    def polygon(self, points: Sequence[Point], colour: Colour) -> None:
+        """Filled, with smooth edges."""
+        pixels = [(round(x), round(y)) for x, y in map(self.to_pixels, points)]
+        pygame.draw.polygon(self.surface, colour, pixels)
+        pygame.draw.aalines(self.surface, colour, True, pixels)
+
+    def line(self, start: Point, end: Point, colour: Colour, width: float = 1) -> None:
+        """A straight line, at any angle."""
+        ends = self.to_pixels(start), self.to_pixels(end)
+        if start[0] == end[0] or start[1] == end[1]:
+            pygame.draw.line(self.surface, colour, *ends, self._width(width))
+        else:
+            pygame.draw.aaline(self.surface, colour, *ends, self._width(width))
+
+    def curve(self, x: Any, y: Any, colour: Colour, width: float = 2) -> None:
+        """A line through many points."""
+        if len(x) < 2:
+            return
+        pixels, count = np.column_stack([x, y]) * self.zoom + (self._left, self._top), self._width(width)
+        for shift in np.arange(count) - (count - 1) / 2:
+            pygame.draw.aalines(self.surface, colour, False, (pixels + shift * np.array([0.5, 1])).tolist())
+
+    def text(
+        self,
+        text: str,
+        point: Point,
+        size: float = 14,
+        colour: Colour = INK,
+        anchor: str = "center",
+        bold: bool = False,
+        wrap: float = 0,
+    ) -> FRect:
+        """Write with the `anchor` of the text's box at `point`, and return that box."""
+        box = FRect(point, (0, 0))
+        if text:
+            image = _lettering(text, max(round(size * self.zoom), 4), bold, colour, round(wrap * self.zoom))
+            box.size = Vector2(image.get_size()) / self.zoom
+            setattr(box, anchor, point)
+            self.surface.blit(image, [round(each) for each in self.to_pixels(box.topleft)])
+        return box
+
+    def width_of(self, text: str, size: float, bold: bool = False) -> float:
+        """How wide a line of text would be."""
+        return _lettering(text, max(round(size * self.zoom), 4), bold, INK, 0).get_width() / self.zoom
+
+    def button(self, part: Part, box: FRect, label: str, chosen: bool = True, size: float = 14) -> None:
+        """Something to click."""
+        self.box(box, INK if chosen else RULE, 6)
+        self.text(label, box.center, size, WHITE if chosen else INK, bold=True)
+        self.offer(part, box)
+
+    def _width(self, width: float) -> int:
+        return max(round(width * self.zoom), 1) if width else 0
+
+    def _to_page(self, pixel: Point) -> tuple[float, float]:
+        return (pixel[0] - self._left) / self.zoom, (pixel[1] - self._top) / self.zoom

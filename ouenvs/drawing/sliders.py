@@ -1,0 +1,170 @@
+"""The OU tasks: sliders, their traces, and the answer for each link."""
+
+from itertools import permutations
+
+import numpy as np
+from pygame import FRect
+
+from ouenvs.drawing.canvas import (
+    GREEN,
+    GREY,
+    INK,
+    PAPER,
+    RULE,
+    SOFT,
+    WHITE,
+    YELLOW,
+    Canvas,
+    columns,
+    mix,
+    sign_colour,
+    stack,
+    variable_colour,
+)
+from ouenvs.drawing.charts import axes, draw_entropy, plot, spread
+from ouenvs.drawing.graph import draw_belief, draw_truth, link_cells
+from ouenvs.drawing.scene import SLIDER_RATE, Scene, link_names, spell_value, strength_names, variable_names
+from ouenvs.tasks.control import BAND_HALF_WIDTH, Y
+
+_TRACE_STEPS = 150
+_BAND, _GROOVE = mix(GREEN, 0.22), mix(RULE, 0.7)
+
+
+def draw_sliders(canvas: Canvas, body: FRect, scene: Scene) -> None:
+    """Sliders and answers on the left; traces, and the belief or the truth, on the right."""
+    left, right = columns(body, 2)
+    if scene.plain and scene.truth is None:
+        left = body.inflate(-300, 0)
+    if scene.kind == "identify":
+        few = scene.settings.n <= 3
+        left, below = stack(left, 0, 122 if few else min(54 + 28 * scene.settings.n, 0.56 * left.h))
+        (_answer_rows if few else _answer_grid)(canvas, below, scene)
+    _sliders(canvas, canvas.panel(left), scene)
+    if scene.plain:
+        if scene.truth is not None:
+            draw_truth(canvas, right, scene)
+        return
+    if scene.truth is not None:
+        right, below = stack(right, 0, 0.58 * right.h)
+        draw_truth(canvas, below, scene)
+    elif scene.belief is not None:
+        right, middle, below = stack(right, 0, 0.46 * right.h, 78)
+        draw_belief(canvas, middle, scene)
+        draw_entropy(canvas, below, scene)
+    _traces(canvas, canvas.panel(right, "Values", f"last {_TRACE_STEPS // SLIDER_RATE} s"), scene)
+
+
+def _sliders(canvas: Canvas, box: FRect, scene: Scene) -> None:
+    n = scene.settings.n
+    places = columns(box, n, 0)
+    if n == 3:
+        left, top, right = (FRect(place.topleft, (place.w, 0.76 * box.h)) for place in places)
+        places = [top, left.move(0, 0.24 * box.h), right.move(0, 0.24 * box.h)]
+    for index, (place, name) in enumerate(zip(places, variable_names(n), strict=True)):
+        _slider(canvas, place, scene, index, name)
+
+
+def _slider(canvas: Canvas, place: FRect, scene: Scene, index: int, name: str) -> None:
+    bound, colour, hand = scene.settings.bound, variable_colour(index), scene.hands.get(index)
+    width, roomy, x = min(place.w - 3, 60), place.w > 36, place.centerx
+    track = FRect(x - min(4, width / 4), place.y + 40, min(8, width / 2), place.h - 70)
+    value, held = float(scene.latest("values")[index]), hand is not None or bool(scene.latest("held")[index])
+    if hand is not None and scene.settings.hand_speed is None:
+        value = hand
+
+    def height(level: float) -> float:
+        return track.centery - level / bound * track.h / 2
+
+    if ("slider", index) in scene.focus:
+        canvas.box(FRect(x - width / 2 - 1, place.y, width + 2, place.h), PAPER, 8)
+        canvas.box(FRect(x - 9, place.y + 22, 18, 2), INK)
+    if scene.kind == "control" and index == Y:
+        top = height(float(scene.latest("band")) + BAND_HALF_WIDTH * bound)
+        band = FRect(x - width * 0.7, top, width * 1.4, BAND_HALF_WIDTH * track.h)
+        canvas.box(band, _BAND, 4)
+        if band.top <= height(value) <= band.bottom:
+            canvas.box(band, GREEN, 4, edge=3)
+        canvas.text("goal" * (place.w > 140), (band.right + 5, band.centery), 12, SOFT, "midleft")
+    canvas.box(track, RULE, 4)
+    for level in (-bound, 0, bound):
+        canvas.line((x - width / 5, height(level)), (x + width / 5, height(level)), GREY)
+    top, bottom = sorted((height(value), track.centery))
+    canvas.box(FRect(track.x, top, track.w, bottom - top), colour)
+    if hand is not None and hand != value:  # a slow hand: mark where it is heading
+        canvas.disc((x, height(hand)), 8, WHITE, INK)
+    knob = FRect(x - width / 2, height(value) - 13, width, 26)
+    canvas.box(knob, INK if held else mix(colour, 0.6), 7)
+    label = spell_value(value, bound) * roomy
+    canvas.text(label, knob.center, 16 if width > 50 else 12, WHITE if held else INK, bold=True)
+    canvas.text(name * (place.w > 14), (x, place.y + 12), 18 if roomy else 11, bold=True)
+    canvas.text("held" * (held and roomy), (x, place.bottom - 8), 12, bold=True)
+    canvas.offer(("slider", index), FRect(x - width / 2, track.y - 16, width, track.h + 32), track)
+
+
+def _traces(canvas: Canvas, box: FRect, scene: Scene) -> None:
+    n, bound = scene.settings.n, scene.settings.bound
+    values, held = (scene.steps[series][-_TRACE_STEPS - 1 :] for series in ("values", "held"))
+    if n <= 3:
+        strips = [axes(canvas, FRect(box.topleft, (box.w - 14, box.h)), (-bound, 0, bound))] * n
+    else:  # more lines than that could not be told apart, so each gets a strip of its own
+        strips = [FRect(box.x, box.y + i * box.h / n, box.w - 18, box.h / n * 0.88) for i in range(n)]
+        for strip in strips:
+            canvas.box(strip, mix(PAPER, 0.6))
+    if scene.kind == "control":
+        strip = strips[Y]
+        top = strip.centery - (float(scene.latest("band")) / bound + BAND_HALF_WIDTH) * strip.h / 2
+        canvas.box(FRect(strip.x, top, strip.w, BAND_HALF_WIDTH * strip.h), _BAND)
+    ends = []
+    for index, strip in enumerate(strips):
+        edges = np.flatnonzero(np.diff(held[:, index], prepend=False, append=False)).reshape(-1, 2)
+        for start, stop in ((edges - 1).clip(0) * strip.w / _TRACE_STEPS).tolist():  # mark each hold
+            if n <= 3:
+                canvas.box(FRect(strip.x + start, strip.bottom + 4, stop - start, 3), variable_colour(index))
+            else:
+                canvas.box(FRect(strip.x + start, strip.y, stop - start, strip.h), RULE)
+        ends.append(plot(canvas, strip, values[:, index], _TRACE_STEPS, -bound, bound, variable_colour(index)))
+    heights = spread(ends, strips[0]) if n <= 3 else [strip.centery for strip in strips]
+    newest = strips[0].x + strips[0].w * ((len(values) - 1) / _TRACE_STEPS if n <= 3 else 1)
+    if box.h / n > 8:
+        for name, y in zip(variable_names(n), heights, strict=True):
+            canvas.text(name, (newest + 11, y), min(12, box.h / n), bold=True)
+
+
+def _answer_rows(canvas: Canvas, box: FRect, scene: Scene) -> None:
+    """Each pair of variables has a row, with one direction on the left and the other on the right."""
+    n, names = scene.settings.n, strength_names(scene.settings.strengths)
+    halves = columns(canvas.panel(box), 2, 16)
+    for link, ((cause, effect), name) in enumerate(zip(permutations(range(n), 2), link_names(n), strict=True)):
+        half = halves[cause > effect]
+        cell = FRect(half.x + 56, half.y + 20 + 29 * (cause + effect - 1), half.w - 56, 26)
+        canvas.text(name, (half.x, cell.centery), 15, INK, "midleft", bold=True)
+        _answer(canvas, cell, scene, link)
+        if cause + effect == 1:
+            for place, word in zip(columns(cell, len(names), 0), names, strict=True):
+                canvas.text(word * (len(names) < 8), (place.centerx, half.y + 8), 12, SOFT)
+
+
+def _answer_grid(canvas: Canvas, box: FRect, scene: Scene) -> None:
+    n, names = scene.settings.n, strength_names(scene.settings.strengths)
+    inner = canvas.panel(box, "Row → column", " | ".join(names if len(names) < 8 else (names[0], "…", names[-1])))
+    for link, cell in enumerate(link_cells(canvas, inner, n)):
+        _answer(canvas, cell.scale_by(0.86), scene, link)
+
+
+def _answer(canvas: Canvas, cell: FRect, scene: Scene, link: int) -> None:
+    """A slider with a stop for each strength. It has no knob until it is answered."""
+    strengths, answer = scene.settings.strengths, float(scene.scales()[link])
+    width, radius = cell.w / len(strengths), cell.h / 5
+    overdue = answer != answer and scene.step == scene.limit
+    canvas.box(cell, mix(YELLOW, 0.7) if overdue else _GROOVE, radius)
+    for level, strength in enumerate(strengths):
+        stop = FRect(cell.x + level * width, cell.y, width, cell.h)
+        if abs(answer - strength) < 1e-5:
+            canvas.box(stop, sign_colour(strength) if strength else GREY, radius)
+            sign = "0+−"[(strength > 0) - (strength < 0)] * (cell.h > 10)
+            canvas.text(sign, stop.center, min(15, width * 0.85), WHITE, bold=True)
+        elif cell.w > 45 or answer != answer:
+            canvas.box(FRect(stop.centerx - 1.5, stop.centery - 1.5, 3, 3), GREY)
+    if ("link", link) in scene.focus:
+        canvas.box(cell.inflate(3, 3), INK, radius, edge=2)
+    canvas.offer(("link", link), cell)

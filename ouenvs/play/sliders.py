@@ -1,0 +1,182 @@
+"""The OU tasks, played in real time."""
+
+from typing import Any
+
+import numpy as np
+import pygame
+
+from ouenvs.drawing.scene import SLIDER_RATE, Array, Part, strength_names
+from ouenvs.ou.networks import from_links
+from ouenvs.play.game import Game, Keys
+from ouenvs.play.stage import Metronome, direction
+from ouenvs.tasks.control import X
+
+_KEY_SPEED = 2.5  # bounds a second: 25 a step, the median speed of the paper's participants while they dragged
+_ANSWER_KEYS = {pygame.K_a: -1, pygame.K_s: 0, pygame.K_d: 1}
+_GOALS = {
+    "intervene": "Drag a slider and hold it, to see which others follow.",
+    "identify": "Drag a slider and hold it, to see which others follow. Answer for every link.",
+    "control": "Drag X to keep Y in the green band.",
+}
+
+
+class SliderGame(Game):
+    """The mouse holds a slider while it is pressed. The keyboard holds one until Space lets go.
+
+    Attributes:
+        hands: The position of each held slider's hand, the oldest first.
+        answers: A strength for each link, or NaN.
+    """
+
+    def prepare(self) -> None:
+        self.settings, self._asks = self.face.settings, self.log.kind == "identify"
+        self.hands: dict[int, float] = {}
+        self.answers = np.full(self.settings.n * (self.settings.n - 1) * self._asks, np.nan)
+        self._taps: dict[int, float] = {}  # holds that no step has seen yet; even the briefest counts for one
+        self._in_mouse: int | None = None
+        self._slider = self._link = 0
+        self._arrows: set[int] = set()
+        self._metronome: Metronome | None = None
+        self._open = np.ones(len(self.answers), bool)
+
+    def advance(self, now: float) -> float | None:
+        elapsed, self.now = min(now - self.now, 0.1), now
+        if self._metronome is None:
+            return None
+        push = (pygame.K_UP in self._arrows) - (pygame.K_DOWN in self._arrows)
+        if push:
+            self._hold(self._slider, self._position(self._slider) + push * _KEY_SPEED * self.settings.bound * elapsed)
+        while not self.is_over and self._metronome.beat(now):
+            self.step(self._action())
+            self._taps.clear()
+        if not self.is_over:
+            return self._metronome.due
+        self._metronome, self.hands = None, {}
+        if not np.isnan(self.answers).any():
+            self.finish()
+        else:
+            self._link = int(np.isnan(self.answers).argmax())
+            self._open = np.isnan(self.answers) | (not self.setup.strict)
+        return None
+
+    def go(self) -> None:
+        if self.is_kept:
+            super().go()
+        elif not self.is_over:
+            self._run()
+        elif not (self.setup.strict and np.isnan(self.answers).any()):
+            self.answers = np.nan_to_num(self.answers)
+            self.finish(judged={"network": from_links(self.answers)})
+
+    def key_down(self, key: int, shift: bool) -> None:
+        super().key_down(key, shift)
+        if key == pygame.K_p and not self.setup.strict and not self.is_over:
+            self._run() if self._metronome is None else self._pause()
+        elif key in (pygame.K_LEFT, pygame.K_RIGHT) and self.log.kind != "control":
+            self._slider = self._neighbour(direction(key, pygame.K_LEFT, pygame.K_RIGHT))
+        elif key == pygame.K_SPACE and self._slider in self.hands:
+            del self.hands[self._slider]
+        elif key in (pygame.K_SPACE, pygame.K_UP, pygame.K_DOWN) and self._may_hold():
+            self._arrows.add(key)
+            self._hold(self._slider, self._position(self._slider))
+        elif self._asks and key == pygame.K_TAB:
+            self._link = (self._link + (-1 if shift else 1)) % len(self.answers)
+        elif self._asks and key in _ANSWER_KEYS:
+            self._answer_by_sign(_ANSWER_KEYS[key])
+
+    def key_up(self, key: int) -> None:
+        self._arrows.discard(key)
+
+    def click(self, part: Part, share: float) -> None:
+        name, index = part
+        if name == "slider" and (index == X or self.log.kind != "control") and self._may_hold():
+            self._slider = self._in_mouse = index
+        self.drag(part, share)
+
+    def drag(self, part: Part, share: float) -> None:
+        name, index = part
+        if name == "link":
+            strengths = self.settings.strengths
+            self._answer(index, strengths[min(int(share * len(strengths)), len(strengths) - 1)])
+        elif name == "slider" and index == self._in_mouse and self._metronome is not None:
+            self._hold(index, (2 * share - 1) * self.settings.bound)
+
+    def release(self) -> None:
+        if self._in_mouse is not None:
+            self.hands.pop(self._in_mouse, None)
+        self._in_mouse = None
+
+    def controls(self) -> dict[str, Any]:
+        prompt, button = _GOALS[self.log.kind], ""
+        keys: Keys = (("← →", "choose"),) * (self.log.kind != "control") + (("↑ ↓", "move"), ("Space", "hold/free"))
+        if self.is_over:
+            missing, keys = int(np.isnan(self.answers).sum()), ()
+            prompt = f"Time is up. Links still to answer: {missing}." if missing else "All links are answered."
+            button = "Done" if not missing else "" if self.setup.strict else "The rest are none"
+        elif self._metronome is None:
+            prompt, button = (prompt, "Start") if self.began is None else ("Paused.", "Go on")
+        if self._asks:
+            words = strength_names(self.settings.strengths)
+            keys += (("Tab", "link"), ("A S D", "/".join(words) if words[0].isalpha() else "lower/none/higher"))
+        if button:
+            keys = (("Enter", "start" if self.began is None else "go on"), *keys)
+        elif not self.setup.strict:
+            keys += (("P", "pause"),)
+        return {
+            "hands": dict(self.hands),
+            "answers": self.answers.copy(),
+            "focus": (("slider", self._slider), ("link", self._link)),
+            "prompt": prompt,
+            "button": button,
+            "keys": keys,
+        }
+
+    def _run(self) -> None:
+        if self._metronome is None:
+            self._metronome = Metronome(self.now, SLIDER_RATE)
+        if self.began is None:
+            self.began = self.now
+
+    def _pause(self) -> None:
+        self._metronome = None
+
+    def _may_hold(self) -> bool:
+        """In free play, taking hold of a slider starts the clock."""
+        if not (self.setup.strict or self.is_over):
+            self._run()
+        return self._metronome is not None
+
+    def _neighbour(self, step: int) -> int:
+        """The slider to the left or the right. In the triangle they stand as Y, X, Z."""
+        order = [1, 0, 2] if self.settings.n == 3 else list(range(self.settings.n))
+        return order[(order.index(self._slider) + step) % len(order)]
+
+    def _position(self, slider: int) -> float:
+        return self.hands.get(slider, float(self.series["values"][-1, slider]))
+
+    def _hold(self, slider: int, position: float) -> None:
+        self.hands[slider] = self._taps[slider] = min(max(position, -self.settings.bound), self.settings.bound)
+        while len(self.hands) > self.settings.hands:
+            del self.hands[next(iter(self.hands))]
+
+    def _answer(self, link: int, strength: float) -> None:
+        if self._open[link] and not self.is_kept and (self.began is not None or not self.setup.strict):
+            self.answers[link], self._link = strength, link
+
+    def _answer_by_sign(self, sign: int) -> None:
+        """The weakest strength of this sign, or the next stronger one if the answer has that sign already."""
+        options = sorted((each for each in self.settings.strengths if np.sign(each) == sign), key=abs)
+        if options:
+            now = self.answers[self._link]
+            self._answer(self._link, options[(options.index(now) + 1) % len(options) if now in options else 0])
+
+    def _action(self) -> Array:
+        settings = self.settings
+        holding = dict(list((self.hands | self._taps).items())[: settings.hands])
+        if self.log.kind == "control":
+            move = (holding[X] - self.series["values"][-1, X]) / settings.hand_speed if holding else 0
+            return np.array([len(holding), np.clip(move, -1, 1)])
+        grips = np.zeros((2, settings.n))
+        for slider, position in holding.items():
+            grips[:, slider] = 1, position / settings.bound
+        return np.append(grips, self.answers / np.abs(settings.strengths).max())

@@ -1,0 +1,163 @@
+"""The window, its clock, and the one loop that runs everything in it."""
+
+import os
+import signal
+import threading
+import time
+from typing import Any, Self
+
+import pygame
+
+from ouenvs.drawing.canvas import Canvas
+from ouenvs.drawing.frame import GO
+from ouenvs.drawing.scene import Part
+from ouenvs.drawing.window import open_window
+
+FRAME_SECONDS = 1 / 60
+ENTER = (pygame.K_RETURN, pygame.K_KP_ENTER)
+_LONGEST_STALL = 0.5
+
+
+class Closed(Exception):
+    """The person closed the window, or pressed Ctrl-C."""
+
+
+class Metronome:
+    """Beats that are counted from a fixed start, so that late frames never add up to a drift.
+
+    Attributes:
+        due: The time of the next beat.
+    """
+
+    def __init__(self, now: float, rate: float) -> None:
+        self._period = 1 / rate
+        self.due = now + self._period
+
+    def beat(self, now: float) -> bool:
+        """Take one beat, if one is due. After a stall it starts afresh: nobody could have seen the missed beats."""
+        if now < self.due:
+            return False
+        self.due = (now if now - self.due > _LONGEST_STALL else self.due) + self._period
+        return True
+
+
+class Activity:
+    """Something that fills the window until it is `done`. The mouse's `share` is as in `Canvas.share_at`."""
+
+    done = False
+
+    def draw(self, canvas: Canvas) -> None:
+        """Draw it as it is now."""
+        raise NotImplementedError
+
+    def advance(self, now: float) -> float | None:
+        """Let time pass. May return the time at which it must be called again."""
+
+    def go(self) -> None:
+        """The button beside the prompt, or Enter, was pressed."""
+
+    def key_down(self, key: int, shift: bool) -> None:
+        """A key was pressed."""
+
+    def key_up(self, key: int) -> None:
+        """A key was let go."""
+
+    def click(self, part: Part, share: float) -> None:
+        """The mouse was pressed on a part."""
+
+    def drag(self, part: Part, share: float) -> None:
+        """The mouse moved, still pressed since it was on this part."""
+
+    def release(self) -> None:
+        """The mouse was let go."""
+
+
+class Stage:
+    """A window for a `with` block. Closing it or pressing Ctrl-C ends the block quietly, between two frames.
+
+    With `guarded`, Escape does not close it, so that a participant cannot leave by a slip.
+    """
+
+    now, sleep = staticmethod(time.monotonic), staticmethod(time.sleep)
+
+    def __init__(self, title: str, guarded: bool = False, fullscreen: bool = False) -> None:
+        try:
+            pygame.display.init()
+        except pygame.error as error:
+            raise OSError(f"there is no display to open a window on: {error}") from None
+        if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
+            raise OSError("there is no display to open a window on: run this on a desktop")
+        self.window, self._guarded, self._interrupted = open_window(title), guarded, False
+        if fullscreen:
+            self.window.set_fullscreen(desktop=True)
+        self._dragged: Part | None = None
+        self._handler: Any = None
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            # An interrupt at any other moment could fall into the saving of a finished trial.
+            self._handler = signal.signal(signal.SIGINT, lambda *_: setattr(self, "_interrupted", True))
+        return self
+
+    def __exit__(self, kind: Any, *_: Any) -> bool:
+        if self._handler is not None:
+            signal.signal(signal.SIGINT, self._handler)
+        self.window.destroy()
+        return kind is Closed
+
+    def run(self, activity: Activity) -> None:
+        """Run an activity until it is done."""
+        self.activity, self._dragged = activity, None
+        while not activity.done:
+            start = self.now()
+            due = activity.advance(start)
+            if activity.done:
+                break
+            self.canvas = Canvas(self.window.get_surface())
+            activity.draw(self.canvas)
+            self.window.flip()
+            self.sleep(max(min(start + FRAME_SECONDS, due or float("inf")) - self.now(), 0))
+            for event in pygame.event.get():
+                self._handle(event, activity)
+            if self._interrupted and not activity.done:
+                raise Closed
+
+    def _handle(self, event: pygame.Event, activity: Activity) -> None:
+        if event.type in (pygame.QUIT, pygame.WINDOWCLOSE) or (event.type == pygame.KEYDOWN and self._quits(event)):
+            self._interrupted = True
+        elif activity.done:
+            return
+        elif event.type == pygame.KEYDOWN and event.key in ENTER:
+            activity.go()
+        elif event.type == pygame.KEYDOWN:
+            activity.key_down(event.key, bool(event.mod & pygame.KMOD_SHIFT))
+        elif event.type == pygame.KEYUP:
+            activity.key_up(event.key)
+        elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
+            self._dragged = part = self.canvas.part_at(event.pos)
+            if part == GO:
+                activity.go()
+            elif part is not None:
+                activity.click(part, self.canvas.share_at(part, event.pos))
+        elif event.type == pygame.MOUSEMOTION and self._dragged in self.canvas.parts:
+            activity.drag(self._dragged, self.canvas.share_at(self._dragged, event.pos))
+        elif event.type == pygame.WINDOWFOCUSLOST or (
+            event.type == pygame.MOUSEBUTTONUP and event.button == pygame.BUTTON_LEFT
+        ):
+            self._dragged = None
+            activity.release()
+
+    def _quits(self, event: pygame.Event) -> bool:
+        if event.key == pygame.K_ESCAPE:
+            return not self._guarded
+        return event.key == pygame.K_q and bool(event.mod & pygame.KMOD_CTRL)
+
+
+def digit(key: int) -> int | None:
+    """The number from 1 to 9 on a key of the top row or the keypad."""
+    return next((key - one + 1 for one in (pygame.K_1, pygame.K_KP1) if 0 <= key - one < 9), None)
+
+
+def direction(key: int, back: int, forth: int) -> int:
+    """−1 for one key, 1 for the other, and 0 for all the rest."""
+    return (key == forth) - (key == back)

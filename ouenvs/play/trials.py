@@ -1,0 +1,144 @@
+"""The BUCKLE tasks, played a trial at a time."""
+
+from typing import Any
+
+import numpy as np
+import pygame
+
+from ouenvs.drawing.machines import RATINGS
+from ouenvs.drawing.scene import CHANCE, HIDDEN, OBSERVED, Part
+from ouenvs.play.game import Game, Keys
+from ouenvs.play.stage import digit, direction
+
+BLANK_SECONDS = 0.35
+"""In an experiment, the gap before each trial. Keys do nothing in it, so that a double press skips no trial."""
+_LOWEST = {OBSERVED: -1.0, HIDDEN: 0.0}
+
+
+class StreamGame(Game):
+    """Rate each trial from 1 to 9. In the judging task, both strengths follow the last trial.
+
+    Attributes:
+        answers: The three scales, or NaN.
+    """
+
+    def prepare(self) -> None:
+        self.answers = np.full(3, np.nan)
+        self._scale, self._at_strengths, self._shown_from = OBSERVED, False, 0.0
+
+    def go(self) -> None:
+        if self.is_kept:
+            super().go()
+        elif not self._at_strengths:
+            if not self.setup.rated:
+                self._rate(np.nan)
+        elif np.isnan(self.answers[OBSERVED:]).any():
+            self._scale = OBSERVED + int(np.isnan(self.answers[OBSERVED:]).argmax())
+        else:
+            self._submit()
+
+    def key_down(self, key: int, shift: bool) -> None:
+        super().key_down(key, shift)
+        if self._at_strengths:
+            if step := direction(key, pygame.K_LEFT, pygame.K_RIGHT):
+                now = self.answers[self._scale]
+                self._set(self._scale, 0 if np.isnan(now) else now + step * (0.01 if shift else 0.05))
+            elif key in (pygame.K_TAB, pygame.K_UP, pygame.K_DOWN):
+                self._scale = OBSERVED + HIDDEN - self._scale
+        elif self.setup.rated and (rating := digit(key)):
+            self._rate((rating - 1) / (RATINGS - 1))
+        elif key == pygame.K_SPACE and not self.is_kept:
+            self.go()
+
+    def click(self, part: Part, share: float) -> None:
+        if part[0] == "rating":
+            self._rate(part[1] / (RATINGS - 1))
+        self.drag(part, share)
+
+    def drag(self, part: Part, share: float) -> None:
+        if part[0] == "scale":
+            self._set(part[1], _LOWEST[part[1]] + share * (1 - _LOWEST[part[1]]))
+
+    def controls(self) -> dict[str, Any]:
+        prompt, button, answers = "", "", self.answers.copy()
+        keys: Keys = (("1 to 9", "rate"),)
+        asking: tuple[int, ...] = () if self.is_kept or not self.setup.rated else (CHANCE,)
+        if self._at_strengths:
+            asking, keys = (OBSERVED, HIDDEN), (("← →", "move"), ("Shift", "finely"), ("Tab", "other scale"))
+            if np.isnan(answers[OBSERVED:]).any():
+                prompt = "That was the last trial. Set both scales."
+            else:
+                button, keys = "Done", (*keys, ("Enter", "done"))
+        elif not self.setup.rated:
+            button, keys = "Next trial", (("Space", "next trial"),)
+        return {
+            "asking": asking,
+            "answers": answers,
+            "focus": (("scale", self._scale),),
+            "blank": self.now < self._shown_from or self._at_strengths,
+            "model": self.shows_belief,
+            "prompt": prompt,
+            "button": button,
+            "keys": keys,
+        }
+
+    def _rate(self, chance: float) -> None:
+        if self.is_over or self._at_strengths or self.now < self._shown_from:
+            return
+        self.answers[CHANCE] = chance
+        if self.log.kind == "judge" and self.log.step == self.limit - 1:
+            self._at_strengths = True  # the last action carries them
+        else:
+            self._submit()
+
+    def _set(self, scale: int, value: float) -> None:
+        if self._at_strengths and not self.is_kept:
+            self.answers[scale], self._scale = round(min(max(value, _LOWEST[scale]), 1.0), 2), scale
+
+    def _submit(self) -> None:
+        action = np.where(np.arange(3) == OBSERVED, self.answers, 2 * self.answers - 1)
+        self.step(action[: self.face.task.action_size])
+        self.answers[CHANCE], self._shown_from = np.nan, self.now + BLANK_SECONDS * self.setup.strict
+        if self._at_strengths:
+            self.finish(judged={"q_observed": self.answers[OBSERVED], "q_hidden": self.answers[HIDDEN]})
+        elif self.is_over:
+            self.finish()
+
+
+class MachinesGame(Game):
+    """Choose a machine, and press its button or just watch."""
+
+    def prepare(self) -> None:
+        self._machine, self._peeking = 0, False
+
+    def go(self) -> None:
+        if self.is_kept:
+            super().go()
+        else:
+            self._peeking = not self._peeking
+
+    def key_down(self, key: int, shift: bool) -> None:
+        super().key_down(key, shift)
+        self._machine = (self._machine + direction(key, pygame.K_LEFT, pygame.K_RIGHT)) % self.face.settings.machines
+        if key in (pygame.K_UP, pygame.K_DOWN):
+            self._try(press=key == pygame.K_UP)
+
+    def click(self, part: Part, share: float) -> None:
+        self._machine = part[1]
+        self._try(press=part[0] == "press")
+
+    def controls(self) -> dict[str, Any]:
+        peek = f"Peeking at the hidden button costs {self.face.settings.peek_cost:g} a trial."
+        return {
+            "asking": (),
+            "focus": (("machine", self._machine),),
+            "prompt": f"Find out what each visible button does. {peek}",
+            "button": "Stop peeking" if self._peeking else "Peek",
+            "keys": (("← →", "choose"), ("↑", "press"), ("↓", "watch"), ("Enter", "peek or not")),
+        }
+
+    def _try(self, press: bool) -> None:
+        if not self.is_over:
+            self.step(np.append(np.arange(self.face.settings.machines) == self._machine, [self._peeking, press]))
+            if self.is_over:
+                self.finish()

@@ -1,0 +1,79 @@
+"""Record what any policy does."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+
+from ouenvs.drawing.scene import Array
+from ouenvs.envs.single import TaskEnv
+from ouenvs.recording.episode import Episode
+from ouenvs.recording.format import Recorder
+from ouenvs.recording.log import EpisodeLog
+
+CUT_SHORT = "cut short"
+
+
+class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordConstructorArgs):
+    """Store each episode of a single environment as it ends, for `ouenvs replay` and `ouenvs fit`.
+
+    An episode that `reset` or `close` interrupts is stored with the condition "cut short" and no final answers.
+    A copy of this wrapper, such as a planner makes to look ahead, stores nothing in the folder.
+
+    Args:
+        folder: A new or empty folder. With None, the episodes are kept in `episodes` instead.
+        participant: A name for the policy.
+        resume: Add to this participant's recording, if the folder holds it.
+    """
+
+    def __init__(
+        self, env: gym.Env[Array, Array], folder: str | Path | None, participant: str = "policy", resume: bool = False
+    ) -> None:
+        if not isinstance(face := env.unwrapped, TaskEnv):
+            raise ValueError(f"RecordEpisodes needs one ouenvs environment from gym.make, not {type(face).__name__}")
+        if env.action_space != face.action_space:
+            raise ValueError(
+                "RecordEpisodes must see the task's own actions: apply it before wrappers that change them"
+            )
+        place = None if folder is None else str(folder)
+        gym.utils.RecordConstructorArgs.__init__(self, folder=place, participant=participant, resume=resume)
+        gym.Wrapper.__init__(self, env)
+        self.episodes: list[Episode] = []
+        self._recorder = None if folder is None else Recorder(folder, participant, resume=resume, durable=False)
+        self._face, self._arguments = face, face.arguments
+        self._log: EpisodeLog | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        obs, info = self.env.reset(seed=seed, options=options)
+        self._store(condition=CUT_SHORT, judged={})
+        self._log = EpisodeLog(self._face, info, seed)
+        # A replay follows the outermost observer, be it a wrapper above this one, one below, or the task's own.
+        if self._face.guests:
+            self._arguments = self._face.arguments | vars(self._face.observers[0].settings)
+        elif self.env.has_wrapper_attr("observer_settings"):
+            self._arguments = self._face.arguments | vars(self.env.get_wrapper_attr("observer_settings"))
+        return obs, info
+
+    def step(self, action: Array) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
+        if self._log is None:
+            self._face.refuse_step("no episode is being recorded")
+        obs, reward, terminated, truncated, info = self.env.step(action)
+        if self._face.task.steps[0] != self._log.step + 1:
+            raise ValueError("RecordEpisodes must see every step: apply it before wrappers that skip or reset")
+        self._log.add(action, float(reward), info)
+        if terminated or truncated:
+            self._store()
+        return obs, reward, terminated, truncated, info
+
+    def close(self) -> None:
+        self._store(condition=CUT_SHORT, judged={})
+        super().close()
+
+    def _store(self, **changes: Any) -> None:
+        if self._log is not None and self._log.step:
+            episode = self._log.episode(arguments=self._arguments, **changes)
+            (self.episodes.append if self._recorder is None else self._recorder.add)(episode)
+        self._log = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_recorder": None}
