@@ -24,7 +24,9 @@ def draw(canvas: Canvas, scene: Scene) -> None:
     if scene.limit:
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200, 5), RULE, 2)
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200 * min(scene.step / scene.limit, 1), 5), INK, 2)
-    if scene.score is not None and not scene.plain and (scene.score or scene.kind in ("control", "predict")):
+    # What was paid for an unfinished answer would give the rest of it away.
+    is_secret = scene.plain or (scene.kind == "identify" and scene.answers is not None)
+    if scene.score is not None and not is_secret and (scene.score or scene.kind in ("control", "predict")):
         canvas.text(f"Score {spell(scene.score)}", (WIDTH - _MARGIN - 2, 24), 16, INK, "midright", bold=True)
     bottom = HEIGHT - (_FOOTER if scene.keys else _MARGIN)
     body = FRect(_MARGIN, _HEADER, WIDTH - 2 * _MARGIN, bottom - _HEADER)

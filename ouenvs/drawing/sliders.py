@@ -1,7 +1,5 @@
 """The OU tasks: sliders, their traces, and the answer for each link."""
 
-from itertools import permutations
-
 import numpy as np
 from pygame import FRect
 
@@ -131,15 +129,15 @@ def _traces(canvas: Canvas, box: FRect, scene: Scene) -> None:
 
 
 def _answer_rows(canvas: Canvas, box: FRect, scene: Scene) -> None:
-    """Each pair of variables has a row, with one direction on the left and the other on the right."""
+    """Two links to a row, in the order in which they are read."""
     n, names = scene.settings.n, strength_names(scene.settings.strengths)
     halves = columns(canvas.panel(box), 2, 16)
-    for link, ((cause, effect), name) in enumerate(zip(permutations(range(n), 2), link_names(n), strict=True)):
-        half = halves[cause > effect]
-        cell = FRect(half.x + 56, half.y + 20 + 29 * (cause + effect - 1), half.w - 56, 26)
+    for link, name in enumerate(link_names(n)):
+        half = halves[link % 2]
+        cell = FRect(half.x + 56, half.y + 20 + 29 * (link // 2), half.w - 56, 26)
         canvas.text(name, (half.x, cell.centery), 15, INK, "midleft", bold=True)
         _answer(canvas, cell, scene, link)
-        if cause + effect == 1:
+        if link < 2:
             for place, word in zip(columns(cell, len(names), 0), names, strict=True):
                 canvas.text(word * (len(names) < 8), (place.centerx, half.y + 8), 12, SOFT)
 

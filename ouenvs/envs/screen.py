@@ -90,7 +90,8 @@ class Screen:
             rows = np.flatnonzero(counted[:, lane])[-step - 1 :]
             steps = task.info(numbers[rows, :, lane].T, other[rows, :, lane].T) | {"reward": scores[rows, REWARD, lane]}
             if not self._has_sliders:
-                steps["action"] = other[rows, :, lane] if step else np.full((1, task.action_size), np.nan)
+                steps["action"] = other[rows, :, lane]
+                steps["action"][0] = np.nan  # no action led to the first row
             belief = None
             if self._observer is not None:
                 seen = np.frombuffer(self._obs, np.float32).reshape(lanes, -1)[lane, self._observer.offset :]

@@ -56,7 +56,6 @@ def run_trial(stage: Stage, plan: Plan, index: int, keep: Callable[[Episode], No
     """One system, whose buttons have a colour of their own."""
     system, title = plan[index], f"System {index + 1} of {len(plan)}"
     fresh = "This is a new system. It may work differently from any that you have seen."
-    stage.run(Page(title, fresh, _RATED if system["rated"] else _UNRATED, button="Start"))
     setup = Round(
         title=title,
         seed=system["seed"],
@@ -65,4 +64,6 @@ def run_trial(stage: Stage, plan: Plan, index: int, keep: Callable[[Episode], No
         rated=system["rated"],
         tint=index % len(TINTS),
     )
-    stage.run(StreamGame(gym.make("BuckleJudge-v0", stream=system["stream"]), setup, keep))
+    game = StreamGame(gym.make("BuckleJudge-v0", stream=system["stream"]), setup, keep)
+    stage.run(Page(title, fresh, _RATED if system["rated"] else _UNRATED, button="Start"))
+    stage.run(game)

@@ -62,10 +62,14 @@ def ou_plan(rng: np.random.Generator, group: int) -> Plan:
 
 def instruct(stage: Stage, plan: Plan) -> None:
     """Instructions and four demonstrations; then five questions, with the instructions again until all are right."""
-    for page in _INSTRUCTIONS:
-        stage.run(Page(*page))
-    for number, (links, caption) in enumerate(_EXAMPLES, 1):
-        stage.run(Demonstration(Replay(_example(links, number), f"Example {number} of {len(_EXAMPLES)}"), caption))
+    # These come first, so that any compiling is over before the participant begins.
+    gym.make("OUIdentify-v0").reset()
+    examples = [
+        Demonstration(Replay(_example(links, number), f"Example {number} of {len(_EXAMPLES)}"), caption)
+        for number, (links, caption) in enumerate(_EXAMPLES, 1)
+    ]
+    for screen in [*(Page(*page) for page in _INSTRUCTIONS), *examples]:
+        stage.run(screen)
     while not _passes_check(stage):
         stage.run(Page("Not quite", "At least one answer was wrong. Please read the instructions again."))
         for page in _INSTRUCTIONS:

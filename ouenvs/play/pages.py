@@ -43,7 +43,7 @@ class Page(Activity):
         inner = canvas.panel(_CARD).inflate(-48, -36)
         y = canvas.text(self.heading, inner.topleft, 24, INK, "topleft", bold=True).bottom + 18
         for paragraph in self._paragraphs:
-            y = canvas.text(paragraph, (inner.x, y), 17, INK, "topleft", wrap=inner.w).bottom + 16
+            y = canvas.text(paragraph, (inner.x, y), 19, INK, "topleft", wrap=inner.w).bottom + 16
         for index, option in enumerate(self.options):
             place = FRect(inner.x, y + 10 + 56 * index, inner.w, 44)
             canvas.button(("option", index), place, f"{index + 1}.  {option}", chosen=False, size=15)

@@ -35,6 +35,7 @@ class SliderGame(Game):
         self._taps: dict[int, float] = {}  # holds that no step has seen yet; even the briefest counts for one
         self._in_mouse: int | None = None
         self._slider = self._link = 0
+        self._by_keys = False  # a mouse needs no focus, which would draw the eye to one slider
         self._arrows: set[int] = set()
         self._metronome: Metronome | None = None
         self._open = np.ones(len(self.answers), bool)
@@ -70,6 +71,7 @@ class SliderGame(Game):
 
     def key_down(self, key: int, shift: bool) -> None:
         super().key_down(key, shift)
+        self._by_keys = True
         if key == pygame.K_p and not self.setup.strict and not self.is_over:
             self._run() if self._metronome is None else self._pause()
         elif key in (pygame.K_LEFT, pygame.K_RIGHT) and self.log.kind != "control":
@@ -80,7 +82,8 @@ class SliderGame(Game):
             self._arrows.add(key)
             self._hold(self._slider, self._position(self._slider))
         elif self._asks and key == pygame.K_TAB:
-            self._link = (self._link + (-1 if shift else 1)) % len(self.answers)
+            onward = (self._link + (-1 if shift else 1) * np.arange(1, len(self.answers) + 1)) % len(self.answers)
+            self._link = int(onward[self._open[onward].argmax()])
         elif self._asks and key in _ANSWER_KEYS:
             self._answer_by_sign(_ANSWER_KEYS[key])
 
@@ -88,7 +91,7 @@ class SliderGame(Game):
         self._arrows.discard(key)
 
     def click(self, part: Part, share: float) -> None:
-        name, index = part
+        (name, index), self._by_keys = part, False
         if name == "slider" and (index == X or self.log.kind != "control") and self._may_hold():
             self._slider = self._in_mouse = index
         self.drag(part, share)
@@ -125,7 +128,7 @@ class SliderGame(Game):
         return {
             "hands": dict(self.hands),
             "answers": self.answers.copy(),
-            "focus": (("slider", self._slider), ("link", self._link)),
+            "focus": (("slider", self._slider), ("link", self._link)) * self._by_keys,
             "prompt": prompt,
             "button": button,
             "keys": keys,

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from typing import Any, Self
@@ -81,11 +82,7 @@ class Stage:
     now, sleep = staticmethod(time.monotonic), staticmethod(time.sleep)
 
     def __init__(self, title: str, guarded: bool = False, fullscreen: bool = False) -> None:
-        try:
-            pygame.display.init()
-        except pygame.error as error:
-            raise OSError(f"there is no display to open a window on: {error}") from None
-        if pygame.display.get_driver() in ("offscreen", "dummy") and not os.environ.get("SDL_VIDEODRIVER"):
+        if not _has_display():
             raise OSError("there is no display to open a window on: run this on a desktop")
         self.window, self._guarded, self._interrupted = open_window(title), guarded, False
         if fullscreen:
@@ -108,6 +105,7 @@ class Stage:
     def run(self, activity: Activity) -> None:
         """Run an activity until it is done."""
         self.activity, self._dragged = activity, None
+        pygame.event.clear((pygame.KEYDOWN, pygame.MOUSEBUTTONDOWN))  # they were not meant for this screen
         while not activity.done:
             start = self.now()
             due = activity.advance(start)
@@ -151,6 +149,18 @@ class Stage:
         if event.key == pygame.K_ESCAPE:
             return not self._guarded
         return event.key == pygame.K_q and bool(event.mod & pygame.KMOD_CTRL)
+
+
+def _has_display() -> bool:
+    """Without one, SDL draws into memory and says nothing. That is taken as meant only if a driver was named."""
+    is_named = bool(os.environ.get("SDL_VIDEODRIVER"))
+    if sys.platform == "linux" and not (is_named or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}):
+        return False
+    try:
+        pygame.display.init()
+    except pygame.error:
+        return False
+    return is_named or pygame.display.get_driver() not in ("offscreen", "dummy")
 
 
 def digit(key: int) -> int | None:

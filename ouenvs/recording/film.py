@@ -43,7 +43,9 @@ def save_shots(shots: Iterable[Shot], path: str | Path, width: int = canvas.WIDT
 def _write_gif(frames: Iterator[tuple[Array, int]], path: Path) -> None:
     # One palette for all frames, so that nothing flickers and only what changes is stored.
     colours = (*canvas.TINTS, canvas.YELLOW)
-    shades = [canvas.mix(colour, share / 20) for colour in colours for share in range(1, 21)]
+    shades = [
+        canvas.mix(colour, share / 20) for colour in colours for share in range(3, 21)
+    ]  # Pillow mistakes paler ones for white
     shades += [canvas.mix(canvas.INK, share / 32) for share in range(33)]
     shades += [canvas.mix(canvas.INK, share / 8, canvas.mix(each, 0.6)) for each in colours for share in range(1, 8)]
     palette = Image.new("P", (1, 1))
@@ -56,7 +58,7 @@ def _write_gif(frames: Iterator[tuple[Array, int]], path: Path) -> None:
             yield image
 
     rest = images()
-    next(rest).save(path, save_all=True, append_images=rest, loop=0, optimize=False)
+    next(rest).save(path, save_all=True, append_images=rest, loop=0, optimize=True)
 
 
 def _write_mp4(frames: Iterator[tuple[Array, int]], path: Path) -> None:

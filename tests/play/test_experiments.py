@@ -1,0 +1,177 @@
+import signal
+import subprocess
+import sys
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pygame
+import pytest
+from pygame import K_RETURN, K_RIGHT, K_SPACE, K_TAB
+
+import ouenvs
+from ouenvs.play.experiment import new_details
+from ouenvs.play.ou_procedure import QUESTIONS
+from ouenvs.play.pages import Page
+from ouenvs.play.sliders import SliderGame
+from ouenvs.play.trials import StreamGame
+
+OU = ("play", "--experiment", "ou", "--participant", "p01")
+
+
+def read_on(person, until, slips=0):
+    """Go through pages and demonstrations until a trial. Returns the headings."""
+    headings = []
+    while not isinstance(person.activity, until):
+        yield 0.45
+        if isinstance(page := person.activity, Page):
+            headings.append(page.heading)
+            if page.options:
+                right = next(answer for _, _, answer in QUESTIONS[int(page.heading.split()[1]) - 1 :])
+                person.key(pygame.K_1 + (right + (slips > 0)) % 3)
+                slips -= 1
+        person.key(K_RETURN)
+        yield
+    return headings
+
+
+def ou_trials(person, count):
+    yield from read_on(person, SliderGame)
+    for _ in range(count):
+        game = person.activity
+        person.key(K_RETURN, *[pygame.K_d, K_TAB] * 6)
+        while person.activity is game:
+            yield 1
+
+
+def system(person):
+    yield from read_on(person, StreamGame)
+    game = person.activity
+    while game.scene().asking != (1, 2):
+        person.key(*[pygame.K_7, K_SPACE] * 2)  # a double press counts once
+        yield 0.4
+    person.key(K_RIGHT, K_RIGHT, K_TAB, K_RIGHT, K_RETURN)
+    yield
+
+
+def test_the_whole_ou_experiment_across_a_break(person, capsys):
+    def first_sitting():
+        headings = yield from read_on(person, SliderGame, slips=1)
+        assert Counter(headings)["Question 1 of 5"] == 2 and "Not quite" in headings
+        game = person.activity
+        person.key(K_RETURN, pygame.K_b, pygame.K_p, pygame.K_r, pygame.K_ESCAPE, pygame.K_a)
+        yield 46
+        scene = game.scene()
+        assert (scene.step, scene.belief, scene.truth, scene.plain) == (450, None, None, True)
+        person.key(K_RETURN)
+        yield
+        assert person.activity is game  # five links are unanswered
+        for link in range(6):
+            person.click(("link", link), 0.5)
+        person.key(K_RETURN)
+        yield
+        person.key(K_RETURN)
+        yield 10  # the window closes in the middle of the second trial
+
+    assert person.run(first_sitting(), *OU) == 0
+    assert "1 of 25" in capsys.readouterr().out
+    assert person.run(iter(()), *OU, "--seed", 1) == 2
+    assert person.run(ou_trials(person, 24), *OU) == 0
+
+    (recording,) = ouenvs.read_recordings("recordings")
+    episodes = recording.episodes
+    assert ouenvs.to_links(episodes[0].judged["network"]).tolist() == [-1, 0, 0, 0, 0, 0]  # too late to change one
+    assert [each.practice for each in episodes] == [True] * 2 + [False] * 23
+    assert {len(each) for each in episodes} == {451}
+    networks = [each.truth["network"].tolist() for each in episodes]
+    assert [np.count_nonzero(each) for each in networks[:2]] == [1, 1]
+    assert sorted(networks[2:]) == sorted(ouenvs.PAPER_NETWORKS.tolist()) != networks[2:]
+    assert networks[2:] != ouenvs.PAPER_NETWORKS.tolist()
+
+    assert person.run(iter(()), *OU) == 2
+    assert "has completed" in capsys.readouterr().err
+
+
+def test_the_buckle_experiments_with_an_awkward_name_and_an_interrupt(person, tmp_path):
+    command = ("play", "--experiment", "buckle", "--participant", "=Zoë/../x")
+
+    def interrupted():
+        yield from system(person)
+        signal.raise_signal(signal.SIGINT)
+        yield
+
+    def rest():
+        for _ in range(5):
+            yield from system(person)
+
+    assert person.run(interrupted(), *command) == 0
+    assert person.run(rest(), *command) == 0
+    (table,) = tmp_path.rglob("episodes.csv")
+    assert table.parent.parent == tmp_path / "recordings" / "buckle"
+    assert table.read_text("utf-8").splitlines()[1].startswith("0,'=Zoë/../x,")
+
+    (recording,) = ouenvs.read_recordings(tmp_path)
+    cells = {"unnecessary": 30, "zero": 40, "insufficient": 30, "perfect": 20, "early": 60, "late": 60}
+    assert [(each.condition, len(each) - 1) for each in recording.episodes] == list(cells.items())
+    for episode in recording.episodes:
+        rating = np.nan if episode.condition in ("early", "late") else 0.75
+        np.testing.assert_array_equal(episode.steps["judged_hidden"][:-1], rating)
+        assert episode.judged == {"q_observed": 0.05, "q_hidden": 0}
+        assert np.diff(episode.steps["seconds"][1:-1]).min() >= 0.35
+
+    person.run(iter(()), "play", "--experiment", "buckle", "--participant", "p02")
+    assert sorted(each.details["group"] for each in ouenvs.read_recordings(tmp_path)) == [0, 1]
+
+
+def test_eight_groups_are_counterbalanced():
+    orders = [[each["stream"] for each in new_details("buckle", 0, group)["plan"]] for group in range(8)]
+    assert len(set(map(tuple, orders))) == 8
+    assert all(len({order[place] for order in orders[:4]}) == 4 for place in range(4))
+    assert len({pair for order in orders[:4] for pair in pairwise(order[:4])}) == 12
+    assert all(
+        {first[4], second[4]} == {"early", "late"} for first, second in zip(orders[::2], orders[1::2], strict=True)
+    )
+
+
+KILLED = """
+import os, signal, sys
+from ouenvs.cli.main import main
+from ouenvs.play.stage import Stage
+import pygame
+
+def sleep(stage, seconds):
+    Stage.time += 0.5
+    if getattr(stage.activity, "heading", "") == "System 2 of 2":
+        os.kill(os.getpid(), signal.SIGKILL)
+    for key in pygame.K_RIGHT, pygame.K_RETURN:
+        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=key, mod=0))
+
+Stage.time, Stage.now, Stage.sleep = 0.0, lambda stage: Stage.time, sleep
+main()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGKILL")
+def test_a_kill_loses_no_finished_system(person):
+    command = ("play", "--experiment", "buckle2", "--participant", "p01")
+    assert subprocess.run([sys.executable, "-c", KILLED, *command], timeout=120).returncode == -signal.SIGKILL
+    person.run(system(person), *command)
+    assert [each.condition for each in ouenvs.read_recordings("recordings")[0].episodes] == ["early", "late"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--experiment ou", "--participant"),
+        ("--experiment oo --participant p01", "unknown experiment"),
+        ("--experiment ou --participant p01 --set n=4", "--set"),
+        ("--group 1", "--group"),
+        ("OUDiscovr", "OUDiscover-v0"),
+        ("--set sigma=0", "sigma"),
+        ("--participant=", "name"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_leaves_nothing(person, capsys, tmp_path, arguments, cause):
+    assert person.run(iter(()), "play", *arguments.split()) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert cause in line and not list(tmp_path.iterdir())
