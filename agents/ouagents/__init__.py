@@ -7,6 +7,7 @@ __all__, __getattr__, __dir__ = lazy_exports(
     {
         "comparison": ("compare",),
         "evaluation": ("evaluate",),
+        "people": ("evaluate_recordings",),
         "policies.catalog": ("load_policy", "policy_names"),
         "policies.policy": ("BatchPolicy", "Policy"),
         "training.adapter": ("make_sb3_env",),

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, ScalarFormatter
+from matplotlib.ticker import EngFormatter
 
 from ouagents.comparison import Comparison
 
@@ -51,7 +51,7 @@ def plot_comparison(comparison: Comparison, folder: Path) -> list[Path]:
             panel.set_xlabel("steps")
             if max(lengths) > 3 * min(lengths):  # a race: the quick policies would be lost at the left edge
                 panel.set_xscale("log")
-                panel.xaxis.set_major_formatter(ScalarFormatter())
+                panel.xaxis.set_major_formatter("{x:g}")
             panel.set_xlim(1, max(max(lengths) - 1, 2))
         legend = figure.legend(panels[0].lines, list(curves), loc="outside right center", frameon=False)
         for text in legend.get_texts():

@@ -13,7 +13,8 @@ _EVALUATION, _TRAINING, _POLICY = range(3)
 
 
 def _spread(seed: int, count: int, *purpose: int) -> NDArray[np.uint64]:
-    return np.random.SeedSequence(checks.integer("seed", seed), spawn_key=purpose).generate_state(count, np.uint64)
+    sequence = np.random.SeedSequence(checks.integer("seed", seed), spawn_key=purpose)
+    return np.asarray(sequence.generate_state(count, np.uint64), np.uint64)
 
 
 def evaluation_seeds(seed: int, episodes: int) -> NDArray[np.uint64]:

@@ -114,10 +114,12 @@ def run_sweep(
     advance: Callable[[float], None] = lambda runs: None,
 ) -> pd.DataFrame:
     """Do what is missing, keep each result as it comes, and return one row for each run."""
-    out.mkdir(parents=True, exist_ok=True)
     if todo := missing(runs, out):
+        if scheduler is None and isinstance(todo[0].policy, Job):
+            checks.extra("stable_baselines3", "train")
         failures = []
         with _executor(len(todo), workers, scheduler) as executor:
+            out.mkdir(parents=True, exist_ok=True)
             futures = {executor.submit(perform, run): run for run in todo}
             for future in as_completed(futures):
                 if error := future.exception():
@@ -127,7 +129,8 @@ def run_sweep(
                 advance(1)
         if failures:
             raise ValueError(
-                f"{len(failures)} of {len(todo)} runs failed, the first with {failures[0]!r}; the rest are kept in {out}"
+                f"{len(failures)} of {len(todo)} runs failed, and the rest are kept in {out}. "
+                f"The first gave {type(failures[0]).__name__}: {failures[0]}"
             )
     rows = [
         {"run": run.name, "policy": run.label, "seed": run.seed}

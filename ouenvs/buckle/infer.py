@@ -80,7 +80,8 @@ def infer_stream(
     rate = checks.positive("hidden_rate", hidden_rate, 1)
     counts = np.bincount(4 * (seen.astype(int) + 1) + cell_of(causes, effects), minlength=KINDS)
 
-    log_evidence, log_masses, means = [], [], []
+    log_masses: list[float] = []
+    log_evidence, means = [], []
     for structure in STRUCTURES:
         first = len(log_masses)
         for nodes in worlds(structure, len(causes), observer, most=50_000):

@@ -129,3 +129,9 @@ def write_csv(table: Any, path: Path) -> None:
     texts = table.select_dtypes(exclude="number")
     guarded = texts.map(lambda cell: as_cell(cell) if isinstance(cell, str) else cell)
     table.assign(**guarded).to_csv(path, index=False)
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """`print_table`'s table, for a page."""
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))

@@ -19,7 +19,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from ouenvs import checks
 from ouenvs.kernels.compiler import jit
@@ -97,13 +97,13 @@ def at(_: Any, header: Any, tile: Any) -> Any:
 
 
 @cache
-def _pointer(dtype: DTypeLike, rows: bool = False) -> PointerType:
-    return PointerType(numba.from_dtype(np.dtype(dtype)), rows)
+def _pointer(dtype: np.dtype[Any], rows: bool = False) -> PointerType:
+    return PointerType(numba.from_dtype(dtype), rows)
 
 
 def _kind(field: Field) -> Any:
     if isinstance(field, Scratch):
-        return _pointer(field.dtype, rows=True)
+        return _pointer(np.dtype(field.dtype), rows=True)
     if isinstance(field, Lanes | Table):
         return _pointer(field.data.dtype, rows=isinstance(field, Lanes))
     return types.float64 if isinstance(field, float) else types.int64
@@ -117,7 +117,9 @@ def _compiled(kernel: FunctionType, fields: Layout, arguments: tuple[Any, ...]) 
     copy = FunctionType(kernel.__code__, kernel.__globals__, closure=kernel.__closure__)
     copy.__qualname__ = f"{kernel.__name__}_{header.name}"
     dispatcher: Any = jit(copy)
-    return dispatcher.compile((header, *(types.int64 if a is int else _pointer(a) for a in arguments))), dispatcher
+    return dispatcher.compile(
+        (header, *(types.int64 if a is int else _pointer(np.dtype(a)) for a in arguments))
+    ), dispatcher
 
 
 def thread_limit() -> int:

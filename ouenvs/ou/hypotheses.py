@@ -101,6 +101,15 @@ class Hypotheses:
         networks[..., self.causes, self.effects[:, None]] = self.strengths(configurations)
         return networks
 
+    def configurations(self, network: NDArray[np.float64]) -> NDArray[np.intp] | None:
+        """(factors,) the configurations that make up an (n, n) network, or None if it is not among the hypotheses."""
+        strengths = network[self.causes, self.effects[:, None]].astype(np.float32)
+        present = (strengths[..., None] == np.array(self.model.levels, np.float32)).reshape(len(strengths), -1)
+        present = np.pad(present, ((0, 0), (0, 1)))  # `no_link` matches nothing
+        shared = sum(present[:, row] for row in self.members)
+        match = (shared == self.depth) & (self.depth == (strengths != 0).sum(-1, keepdims=True))
+        return match.argmax(-1) if match.any(-1).all() else None
+
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self
 

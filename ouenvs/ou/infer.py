@@ -10,12 +10,15 @@ from numpy.typing import ArrayLike, NDArray
 from ouenvs import checks
 from ouenvs.kernels.memory import Numbers, first_lanes
 from ouenvs.kernels.program import Program, at
-from ouenvs.kernels.state import Lanes, Scratch
+from ouenvs.kernels.state import Field, Lanes, Scratch
 from ouenvs.kernels.vectors import WIDTH, lane_sum, where
-from ouenvs.ou.hypotheses import SMALLER, Hypotheses, hypotheses
+from ouenvs.ou.hypotheses import OBSERVERS, SMALLER, Hypotheses, hypotheses
 from ouenvs.ou.likelihood import Draws, likelihood_fields, ou_draws, step_cost, weigh_step
 from ouenvs.ou.model import MAX_RATIO, OUModel
 from ouenvs.ou.posterior import Posterior
+
+# Environments keep float32 values, whose bound may be this far, relatively, from the float64 one.
+_ROUNDING = 2.0**-24
 
 
 def infer(
@@ -67,15 +70,11 @@ def infer(
         )
     if largest > MAX_RATIO * model.sigma:
         raise ValueError(f"sigma must be at least {1 / MAX_RATIO:g} times the largest value, {largest:g}")
-    space = hypotheses(model, checks.choice("observer", observer, ("normative", "local")))
+    space = hypotheses(model, checks.choice("observer", observer, OBSERVERS))
     checks.fits_in_memory("this posterior", space.size * (32 * len(space.effects) + 1024), SMALLER)
     after = np.where(flags[1:], np.nan, series[1:])
     evidence = log_likelihoods(space, ou_draws(space, parameters), series[:-1], after)
     return Posterior(space, evidence - evidence.max(-1, keepdims=True) + space.log_prior[space.depth])
-
-
-# Environments keep float32 values, whose bound may be this far, relatively, from the float64 one.
-_ROUNDING = 2.0**-24
 
 
 def log_likelihoods(
@@ -88,7 +87,7 @@ def log_likelihoods(
     n, fields = space.model.n, likelihood_fields(space, draws, np.float64)
     totals = np.zeros((len(space.effects), space.size))
     gaps = np.isnan(before)
-    gappy = gaps.any(0)
+    gappy = np.asarray(gaps.any(0))
     for effect in range(n):
         factors = np.flatnonzero(space.effects == effect)
         # Factors that read no gaps but their effect's have the same steps, and are weighed together.
@@ -96,14 +95,14 @@ def log_likelihoods(
         for group in (factors[~own_gaps], *factors[own_gaps, None]):
             if not len(group):
                 continue
-            columns = np.append(space.causes[group], effect)
+            columns: NDArray[Any] = np.append(space.causes[group], effect)
             usable = ~np.isnan(after[:, effect]) & ~gaps[:, columns[gappy[columns]]].any(-1)
             steps = np.column_stack([before[:, columns], after[:, effect]])[usable]
             rows, constant = _summarised(steps, space.model.bound, draws)
             if len(rows):
                 table = Lanes(len(rows), rows.shape[1], np.float64)
                 table.write(rows)
-                own = {"steps": table, "factors": len(group), "sums": Scratch(space.size, np.float64)}
+                own: dict[str, Field] = {"steps": table, "factors": len(group), "sums": Scratch(space.size, np.float64)}
                 program = Program(_sum_steps, (float,), len(rows), fields | own, len(group) * step_cost(space, draws))
                 out = np.empty((program.workers, len(group), space.size))
                 program.run(out)

@@ -54,12 +54,8 @@ class Posterior:
         network = checked_networks("theta", theta, space.model.n)
         if network.ndim != 2:
             raise ValueError(f"theta must be one matrix, but has shape {network.shape}")
-        strengths = network[space.causes, space.effects[:, None]].astype(np.float32)
-        present = (strengths[..., None] == np.array(space.model.levels, np.float32)).reshape(len(strengths), -1)
-        present = np.pad(present, ((0, 0), (0, 1)))  # `no_link` matches nothing
-        shared = sum(present[:, row] for row in space.members)
-        match = (shared == space.depth) & (space.depth == (strengths != 0).sum(-1, keepdims=True))
-        return math.exp(self.log_factors[match].sum()) if match.any(-1).all() else 0.0
+        found = space.configurations(network)
+        return 0.0 if found is None else math.exp(self.log_factors[range(len(found)), found].sum())
 
     def top(self, count: int = 5) -> list[tuple[NDArray[np.float64], float]]:
         """The most probable networks with their probabilities, best first."""

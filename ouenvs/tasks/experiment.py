@@ -94,5 +94,5 @@ class Experiment(TrialTask):
 
     def __init__(self, settings: ExperimentSettings, lanes: int, limit: int) -> None:
         count, own = settings.machines, {"peek_cost": settings.peek_cost}
-        low: list[float] = [0] * count + [-1] * 3
+        low = [0.0] * count + [-1.0] * 3
         super().__init__(settings, lanes, limit, KERNEL, action_size=count + 2, low=low, own=own, machines=count)

@@ -45,7 +45,7 @@ class SliderSettings(OUModel):
     hold_cost: float = 0.0
 
     def __post_init__(self) -> None:
-        listed = listed_networks(self.networks)
+        listed = self.listed
         if self.n is None:
             checks.settle(self, {"n": 3 if listed is None else listed.shape[-1]})
         checks.number("bound", checks.positive("bound", self.bound), 1 / MAX_RATIO, MAX_RATIO)
@@ -69,6 +69,11 @@ class SliderSettings(OUModel):
         if self.max_parents and (networks != 0).sum(-2).max() > self.max_parents:
             raise ValueError(f"a variable in {name} has more causes than max_parents={self.max_parents}")
         return networks
+
+    @property
+    def listed(self) -> NDArray[np.float64] | None:
+        """The (count, n, n) networks that episodes are drawn from, or None where they are drawn from the prior."""
+        return listed_networks(self.networks)
 
     @property
     def model(self) -> OUModel:
@@ -139,7 +144,7 @@ class SliderTask(Task):
         checks.fits_in_memory(f"{lanes:,} networks of {n} variables", size, "use fewer environments")
         evidence = Evidence(lanes, n, n, n * n)
         self._network_given, self._values_given = Lanes(lanes, 1, bool), Lanes(lanes, 1, bool)
-        self._listed = listed_networks(settings.networks)
+        self._listed = settings.listed
         shared: dict[str, Field] = {
             **dynamics_fields(n, settings.omega, settings.sigma, settings.bound, np.float32),
             **sampler_fields(settings, self._listed),

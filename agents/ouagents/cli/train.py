@@ -81,7 +81,8 @@ def sweep(
     runs = plan(env_id, numbers, varied, _settings(settings, steps), algo, split_list(policies), episodes)
     folder = out or Path("runs") / f"{runs[0].env_id}-sweep"
     todo = len(missing(runs, folder))
-    print(f"{len(runs) - todo} of {len(runs)} runs are finished already", file=sys.stderr)
+    if todo < len(runs):
+        print(f"{len(runs) - todo} of {len(runs)} runs are finished already", file=sys.stderr)
     with shell.progress("runs", todo) as advance:
         results = run_sweep(runs, folder, workers, scheduler, advance)
     shell.write_csv(results, folder / TABLE)

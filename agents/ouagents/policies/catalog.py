@@ -11,7 +11,7 @@ from typing import Any
 import ouenvs
 from ouagents.policies import control, discovery, experiment, streams
 from ouagents.policies.network import ARRAYS, CARD, NetworkPolicy, SavedPolicy
-from ouagents.policies.policy import Array, BatchPolicy, Memory, Policy, Random
+from ouagents.policies.policy import Array, BatchPolicy, Memory, Policy, Random, task_name
 from ouagents.policies.rollouts import DiscoveryPlanner
 from ouenvs import checks
 
@@ -52,11 +52,6 @@ _SCRIPTED: dict[str, dict[str, type[BatchPolicy]]] = {
         "planner": experiment.ExperimentPlanner,
     },
 }
-
-
-def task_name(env: Any) -> str:
-    """Which task an environment runs."""
-    return type(env.unwrapped.task).__name__
 
 
 def policy_names(env: Any) -> list[str]:

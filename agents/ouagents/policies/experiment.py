@@ -3,7 +3,7 @@
 A design is a way to run a trial: design 2 × peek + press. A choice is 4 × machine + design.
 """
 
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, pairwise
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,15 @@ def choice_actions(machines: int) -> Array:
     """(4 × machines, machines + 2) the action of each choice."""
     designs = np.tile([[-1, -1], [-1, 1], [1, -1], [1, 1]], (machines, 1))
     return np.hstack([np.repeat(2 * np.eye(machines) - 1, 4, 0), designs]).astype(np.float32)
+
+
+def count_trials(counts: Array, obs: Array, began: Array, stepped: Array | None = None) -> tuple[Array, Array]:
+    """Add the trial in `obs` to (lanes, machines, 12) counts of each kind, and return its lanes and machines."""
+    counts[began] = 0
+    lanes, machines = np.flatnonzero(~began if stepped is None else stepped), counts.shape[1]
+    machine, (cause, effect, hidden) = obs[lanes, :machines].argmax(1), obs[lanes, machines : machines + 3].T
+    counts[lanes, machine, 4 * np.where(hidden == 0, 0, 1 + (hidden > 0)) + 2 * (cause < 0) + (effect < 0)] += 1
+    return lanes, machine
 
 
 def _entropy(probabilities: Array) -> Array:
@@ -78,10 +87,11 @@ class ExperimentPlanner(Experimenter):
     """Looks several trials ahead on each machine, exactly, and takes the trial that starts the best rate of return.
 
     For each run of up to `depth` trials on one machine it finds the best plan that adapts to its own outcomes, by
-    backward induction over their counts. Where worlds switch, it plans as if they did not.
+    backward induction over their counts. Much of what an early peek shows would be learned later anyway, so it
+    marks a peek's price up by the share of the trials that is left. Where worlds switch, it plans as if they did not.
     """
 
-    def __init__(self, env: Any, seed: int | None = 0, depth: int = 4) -> None:
+    def __init__(self, env: Any, seed: int | None = 0, depth: int = 3) -> None:
         super().__init__(env, seed)
         structures, log_prior, log_chances = own_observer(self.env, 1).grid()
         real = log_prior > -1e9
@@ -94,31 +104,28 @@ class ExperimentPlanner(Experimenter):
         self.parts = [(structures[real] == h, futures[:, structures[real] == h]) for h in range(3)]
         self.layers = np.cumsum([len(layer) for layer in layers])
         self.children = []
-        for layer, below in zip(layers, layers[1:], strict=False):
+        for layer, below in pairwise(layers):
             place = {counts: i for i, counts in enumerate(below)}
             self.children.append(
                 [np.array([[place[tuple(sorted((*c, kind)))] for c in layer] for kind in kinds]) for kinds in _OUTCOMES]
             )
 
     def remember(self, lanes: int) -> dict[str, Any]:
-        fresh = self._rates(np.zeros((1, 12), np.float32))[0]
+        fresh = self._rates(np.zeros((1, 12), np.float32), np.ones(1))[0]
         rates = np.zeros((lanes, self.machines, *fresh.shape))
         return {"counts": np.zeros((lanes, self.machines, 12), np.float32), "fresh": fresh, "rates": rates}
 
     def act(self, obs: Array, memory: Memory) -> Array:
-        memory.counts[memory.start], memory.rates[memory.start] = 0, memory.fresh
-        lanes = np.flatnonzero(~memory.start)
-        machine, (cause, effect, hidden) = obs[lanes, : self.machines].argmax(1), obs[lanes, self.machines :].T[:3]
-        seen = np.where(hidden == 0, 0, 1 + (hidden > 0))
-        memory.counts[lanes, machine, 4 * seen + 2 * (cause < 0) + (effect < 0)] += 1
+        memory.rates[memory.start], left = memory.fresh, self.settings.trials - memory.step
+        lanes, machine = count_trials(memory.counts, obs, memory.start)
         for part in np.array_split(np.arange(len(lanes)), 1 + len(lanes) // 128):
-            memory.rates[lanes[part], machine[part]] = self._rates(memory.counts[lanes[part], machine[part]])
-        fits = np.arange(memory.rates.shape[2]) < (self.settings.trials - memory.step)[:, None]
-        return self.choices[
-            np.where(fits[:, None, :, None], memory.rates, -np.inf).max(2).reshape(len(obs), -1).argmax(1)
-        ]
+            where = lanes[part], machine[part]
+            memory.rates[where] = self._rates(memory.counts[where], left[lanes[part]] / self.settings.trials)
+        fits = np.arange(memory.rates.shape[2]) < left[:, None]
+        best = np.where(fits[:, None, :, None], memory.rates, -np.inf).max(2)
+        return self.choices[best.reshape(len(obs), -1).argmax(1)]
 
-    def _rates(self, counts: Array) -> Array:
+    def _rates(self, counts: Array, left: Array) -> Array:
         """(lanes, depth, 4) the best net gain per trial in runs of each length that start with each design."""
         logs = self.log_prior + counts @ self.log_chances
         weights = np.exp(np.maximum(logs - logs.max(1, keepdims=True), -40))
@@ -127,13 +134,12 @@ class ExperimentPlanner(Experimenter):
         chance = joint.sum(0)
         entropy = chance * np.log2(chance + 1e-30) - (joint * np.log2(joint + 1e-30)).sum(0)
         chances, entropies = np.split(chance, self.layers[:-1]), np.split(entropy, self.layers[:-1])
-        rates = []
+        rates, costs = [], (self.costs[:, None] * (1 + left)).astype(np.float32)
         for length in range(1, len(self.layers)):
             value = -entropies[length]
             for d in reversed(range(length)):
                 options = [
-                    value[below].sum(0) - cost * chances[d]
-                    for below, cost in zip(self.children[d], self.costs, strict=True)
+                    value[below].sum(0) - cost * chances[d] for below, cost in zip(self.children[d], costs, strict=True)
                 ]
                 value = np.max(options, 0)
             rates.append((np.concatenate(options) + entropy[0]) / length)

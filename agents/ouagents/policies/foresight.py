@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ouagents.policies.policy import Array
+from ouenvs import checks
 
 
 class Outlook(NamedTuple):
@@ -42,6 +43,8 @@ class Foresight:
 
     def __init__(self, settings: Any, hypotheses: Any) -> None:
         self.settings, self.hypotheses, self.causes, n = settings, hypotheses, hypotheses.causes, settings.n
+        size = hypotheses.size * (24 * hypotheses.slots + 24 * len(hypotheses.effects))
+        checks.fits_in_memory(f"looking ahead on {n} variables", size, "lower max_parents, or use observer='local'")
         self.strengths = hypotheses.strengths(np.arange(hypotheses.size)).astype(np.float32)
         self.powers = np.concatenate([self.strengths.T, self.strengths.T**2])
         self.by_cause = np.argsort(self.causes.ravel(), kind="stable").reshape(n, n - 1)

@@ -8,6 +8,7 @@ import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from ouagents.policies.views import VIEWS, feature_count
 FORMAT, VERSION = "ouagents-policy", 1
 CARD, ARRAYS = "card.json", "policy.npz"
 MAX_BYTES = 2**30
-ACTIVATIONS = {"relu": lambda x: np.maximum(x, 0), "tanh": np.tanh}
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {"relu": lambda x: np.maximum(x, 0), "tanh": np.tanh}
 # What the last layer gives: a logit for each choice, or the means and then the log deviations of a Gaussian whose
 # draw is clipped, or is squashed by tanh.
 HEADS = ("choice", "clipped", "squashed")
@@ -65,7 +66,7 @@ class SavedPolicy:
                 raise NotImplementedError
             if hashlib.sha256(data).hexdigest() != card["sha256"]:
                 raise ValueError(f"{ARRAYS} is not the file that {CARD} describes")
-            for key, options in {"view": VIEWS, "activation": ACTIVATIONS, "head": HEADS}.items():
+            for key, options in {"view": tuple(VIEWS), "activation": tuple(ACTIVATIONS), "head": HEADS}.items():
                 if card[key] not in options:
                     raise ValueError(f"{CARD} has the unknown {key} {card[key]!r}")
             with np.load(io.BytesIO(data), allow_pickle=False) as arrays:

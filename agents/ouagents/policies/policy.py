@@ -76,6 +76,11 @@ class Random(BatchPolicy):
         return 2 * self.rng.random((len(obs), self.action_size), np.float32) - 1
 
 
+def task_name(env: Any) -> str:
+    """Which task an environment runs."""
+    return type(env.unwrapped.task).__name__
+
+
 def own_observer(env: Any, lanes: int, **changes: Any) -> Any:
     """An observer like the environment's, or else a normative one, for a policy to feed with what it sees."""
     like = {key: env.arguments[key] for key in ("observer", "parameters")} if env.observer else {}
@@ -83,7 +88,7 @@ def own_observer(env: Any, lanes: int, **changes: Any) -> Any:
 
 
 def choose(log_weights: Array, chances: Array) -> Array:
-    """(factors, samples, lanes) draws from (factors, options, lanes) log weights, by uniform `chances` of that shape."""
+    """Draws from (factors, options, lanes) log weights, one for each of (factors, samples, lanes) uniform chances."""
     below = np.exp(log_weights).cumsum(1)
     targets = chances * below[:, -1:]
     return np.stack([(below[:, :-1] < target[:, None]).sum(1) for target in targets.swapaxes(0, 1)], 1)

@@ -10,6 +10,7 @@ from ouagents.policies.discovery import Greedy
 from ouagents.policies.policy import Array, Memory, choose
 
 _IMAGINED_CONFIGURATIONS = 400_000  # in one batch of futures: enough to be quick, few enough to stay in cache
+_STEPS_PER_NAT = 0.4  # of doubt about an effect, at the end of a future
 
 
 class DiscoveryPlanner(Greedy):
@@ -65,6 +66,3 @@ class DiscoveryPlanner(Greedy):
             moves = outlook.scores.argmax(0)
         cost += running * np.maximum(outlook.doubt - self.sure + 1, 0).sum(0) * _STEPS_PER_NAT
         return cost.reshape(self.group, self.candidates, -1).mean(-1)
-
-
-_STEPS_PER_NAT = 0.4

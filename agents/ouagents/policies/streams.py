@@ -9,7 +9,7 @@ from ouagents.policies.policy import Array, BatchPolicy, Memory, own_observer
 
 
 def watch_trials(observer: Any, obs: Array, began: Array, stepped: Array | None = None, machines: int = 0) -> Any:
-    """Feed an observer with the last trial in BUCKLE observations. Only the experiment's begin with `machines` flags."""
+    """Feed an observer with the last trial in BUCKLE observations. The experiment's begin with `machines` flags."""
     events = obs[:, machines : machines + (3 if machines else 2)]
     cause, effect, *peeked = np.where(events == 0, -1, events > 0).T
     machine = np.where(cause < 0, -1, obs[:, :machines].argmax(1) if machines else 0)

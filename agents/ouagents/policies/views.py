@@ -9,17 +9,28 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ouagents.policies.control import STEERING
-from ouagents.policies.experiment import choice_actions, expected_gains
+import ouenvs
+from ouagents.policies.control import STEERING, Shortlist
+from ouagents.policies.experiment import choice_actions, count_trials, expected_gains
 from ouagents.policies.foresight import Foresight, move_actions, watch_sliders
-from ouagents.policies.policy import Array, own_observer
+from ouagents.policies.policy import Array, own_observer, task_name
 from ouagents.policies.streams import watch_trials
 
 
 class View:
-    """The plain view: observations and actions as they are."""
+    """The plain view: observations and actions as they are.
+
+    Attributes:
+        expected_gain: The bits that the last actions were expected to bring, in a view that knows.
+    """
+
+    tasks: tuple[str, ...] | None = None  # the tasks that it can show, if not all
+    expected_gain: Array | float = 0.0
 
     def __init__(self, env: Any, lanes: int) -> None:
+        if self.tasks and task_name(env) not in self.tasks:
+            name = next(name for name, view in VIEWS.items() if view is type(self))
+            raise ValueError(f"the view {name!r} cannot show {env.name}: use 'belief' or 'plain'")
         self.env, self.settings, self.lanes = env, env.settings, np.arange(lanes)
         self.action_space: gym.Space[Any] = gym.spaces.Box(-1, 1, (env.task.action_size,), np.float32)
 
@@ -59,6 +70,8 @@ class MovesView(BeliefView):
     promising direction is up. So move 0 is greedy's, unless that is to hold nothing.
     """
 
+    tasks = ("Intervene",)
+
     def __init__(self, env: Any, lanes: int) -> None:
         super().__init__(env, lanes)
         n = self.settings.n
@@ -84,8 +97,8 @@ class MovesView(BeliefView):
                 (worse - best) * scale * 4,
                 outlook.now * scale,
                 outlook.following * scale,
+                outlook.doubt / 5 + 0.5,
             ]
-            + [outlook.doubt / 5 + 0.5]
         )
         effect, cause = self.order[self.effects], self.order[self.causes]
         links = np.stack([outlook.mean, np.log(outlook.variance + 1e-4) / 4 + 1, outlook.alignment]).reshape(3, -1)
@@ -108,51 +121,66 @@ class MovesView(BeliefView):
 
 
 class SteeringView(BeliefView):
-    """For control: the network moves X up or down, holds it, or lets go. Signs are turned so that the band is up."""
+    """For control: the network moves X up or down, fast or slowly, holds it, or lets go.
+
+    Signs are turned so that the band is up. Where the task lists a few networks, it sees the probability of each.
+    """
+
+    tasks = ("Control",)
 
     def __init__(self, env: Any, lanes: int) -> None:
         super().__init__(env, lanes)
-        self.action_space, self.links = gym.spaces.Discrete(len(STEERING)), ~np.eye(self.settings.n, dtype=bool)
+        self.ways = np.concatenate([STEERING, np.array([[1, 0.4], [1, -0.4]], np.float32)])
+        self.action_space, self.links = gym.spaces.Discrete(len(self.ways)), ~np.eye(self.settings.n, dtype=bool)
+        self.shortlist = Shortlist(self.settings, self.observer.hypotheses)
 
     def see(self, obs: Array, began: Array, stepped: Array | None = None) -> Array:
         n, strengths = self.settings.n, np.array(self.settings.strengths, np.float32)
         belief = self.belief(obs, began, stepped).reshape(-1, len(strengths))
         self.side = np.sign(obs[:, 2 * n, None])
-        values, mean = obs[:, :n] * self.side, (belief @ strengths).reshape(len(obs), -1)
-        variance = (belief @ strengths**2).reshape(len(obs), -1) - mean**2
-        network = np.zeros((len(obs), n, n), np.float32)
+        if self.shortlist.applies:
+            weights = np.exp(self.shortlist.log_weights(self.observer)).T
+            weights /= weights.sum(1, keepdims=True)
+            mean, unsure = weights @ self.shortlist.networks[:, self.links].astype(np.float32), 2 * weights
+        else:
+            mean = (belief @ strengths).reshape(len(obs), -1)
+            unsure = 2 * ((belief @ strengths**2).reshape(len(obs), -1) - mean**2)
+        values, network = obs[:, :n] * self.side, np.zeros((len(obs), n, n), np.float32)
         network[:, self.links] = mean
         drift = np.einsum("lj,lji->li", values, network) - values
         miss = np.tanh(5 * (values[:, 1:2] - abs(obs[:, 2 * n, None])))
-        return np.hstack([2 * values, 2 * drift, miss, mean, 2 * variance, np.minimum(5 * obs[:, 2 * n + 1, None], 1)])
+        return np.hstack([2 * values, 2 * drift, miss, mean, unsure, np.minimum(5 * obs[:, 2 * n + 1, None], 1)])
 
     def act(self, output: Array) -> Array:
-        return STEERING[output] * np.hstack([np.ones_like(self.side), self.side])
+        return self.ways[output] * np.hstack([np.ones_like(self.side), self.side])
 
 
 class MachinesView(BeliefView):
     """For the experiment: the network picks a machine and a design. Machines are sorted by the gain they promise."""
 
+    tasks = ("Experiment",)
+
     def __init__(self, env: Any, lanes: int) -> None:
         super().__init__(env, lanes)
         self.choices = choice_actions(self.settings.machines)
         self.action_space = gym.spaces.Discrete(len(self.choices))
+        self.counts = np.zeros((lanes, self.settings.machines, 12), np.float32)
 
     def see(self, obs: Array, began: Array, stepped: Array | None = None) -> Array:
         belief = self.belief(obs, began, stepped)
-        gains = expected_gains(belief, self.settings.hidden_rate)
+        gains = self.gains = expected_gains(belief, self.settings.hidden_rate)
         self.order = np.argsort(-np.maximum(gains[..., 1], gains[..., 0]), 1, kind="stable")
-        parts = np.concatenate([belief.reshape(*gains.shape[:2], -1) * 2 - 1, np.sqrt(np.abs(gains)) * 8 - 1], -1)
-        return np.hstack(
-            [
-                parts[self.lanes[:, None], self.order].reshape(len(obs), -1),
-                obs[:, self.settings.machines + 3, None] * 2 - 1,
-            ]
-        )
+        count_trials(self.counts, obs, began, stepped)
+        structure, strengths, _ = ouenvs.split_belief(belief)
+        parts = [structure * 3 - 1, strengths * 2, np.sqrt(np.abs(gains)) * 8 - 1, np.sqrt(self.counts) - 0.5]
+        ordered = np.concatenate(parts, -1)[self.lanes[:, None], self.order].reshape(len(obs), -1)
+        return np.hstack([ordered, obs[:, self.settings.machines + 3, None] * 4 - 2])
 
     def act(self, output: Array) -> Array:
         rank, design = np.divmod(output, 4)
-        return self.choices[4 * self.order[self.lanes, rank] + design]
+        machine = self.order[self.lanes, rank]
+        self.expected_gain = self.gains[self.lanes, machine, design]
+        return self.choices[4 * machine + design]
 
 
 VIEWS = {"plain": View, "belief": BeliefView, "moves": MovesView, "steering": SteeringView, "machines": MachinesView}

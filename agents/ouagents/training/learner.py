@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import ouenvs
-from ouagents.policies.policy import Array
 from ouagents.training.adapter import Step, ViewedVecEnv, make_sb3_env
 from ouagents.training.recipes import Recipe
 
@@ -12,12 +11,11 @@ from ouagents.training.recipes import Recipe
 class _Paid(ViewedVecEnv):
     """With the rewards that the recipe gives the learner."""
 
-    scale = 1.0
+    scale, gain_weight = 1.0, 0.0
 
     def step_wait(self) -> Step:
         features, reward, done, infos = super().step_wait()
-        scaled: Array = reward * self.scale
-        return features, scaled, done, infos
+        return features, (reward + self.gain_weight * self.view.expected_gain) * self.scale, done, infos
 
 
 def new_model(
@@ -33,10 +31,14 @@ def new_model(
     import torch
 
     face = ouenvs.TaskEnv(env_id, **{key: value for key, value in arguments.items() if key != "max_episode_steps"})
-    if recipe.race and face.arguments.get("stop_at") and face.arguments.get("step_cost"):
-        arguments = {**arguments, "info_weight": 0}
-    env = _Paid(make(env_id, recipe.n_envs, **arguments), recipe.view, face)
-    env.scale = recipe.reward_scale
+    given = face.arguments
+    is_race = given.get("stop_at") and given.get("step_cost", 0) > 0 and given["info_weight"] == 1
+    is_foreseen = recipe.view == "machines" and given["observer"] == "normative" and not given["switch_prob"]
+    quiet = recipe.quiet_rewards and (is_race or is_foreseen)
+    env = _Paid(
+        make(env_id, recipe.n_envs, **{**arguments, **({"info_weight": 0} if quiet else {})}), recipe.view, face
+    )
+    env.scale, env.gain_weight = recipe.reward_scale, given["info_weight"] if quiet else 0.0
     shared: dict[str, Any] = {
         "learning_rate": _Falling(recipe.learning_rate),
         "gamma": recipe.gamma,

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from ouagents.policies.catalog import task_name
+import gymnasium as gym
+
+from ouagents.policies.policy import task_name
 from ouagents.policies.views import VIEWS
 from ouenvs import checks
 
@@ -22,8 +24,9 @@ class Recipe:
         depth: Hidden layers.
         learning_rate: At the start. It falls in a line to 0, and so does PPO's `ent_coef`.
         reward_scale: Multiplies the rewards that the learner is given.
-        race: Where episodes end by `stop_at` and steps cost, pay the learner for its steps alone. The gains of any
-            such episode sum to nearly the same, so they would only add noise.
+        quiet_rewards: Keep the noise of the gains from the learner, where that leaves its aim as it is. In a race,
+            whose gains sum to nearly the same in every episode, it is paid for its steps alone. In the experiment it
+            is paid each trial's expected gain.
     """
 
     view: str
@@ -35,7 +38,7 @@ class Recipe:
     gamma: float = 0.99
     batch_size: int = 2048
     reward_scale: float = 1.0
-    race: bool = False
+    quiet_rewards: bool = True
     # PPO's alone
     n_steps: int = 32
     n_epochs: int = 3
@@ -44,7 +47,7 @@ class Recipe:
 
     def __post_init__(self) -> None:
         checks.choice("view", self.view, VIEWS)
-        checks.flag("race", self.race)
+        checks.flag("quiet_rewards", self.quiet_rewards)
         counts = {"steps": 2**53, "n_envs": 2**16, "width": 4096, "depth": 16, "n_steps": 2**16, "n_epochs": 1000}
         for name, most in counts.items():
             checks.integer(name, getattr(self, name), 1, most)
@@ -59,7 +62,7 @@ RECIPE_KEYS = tuple(field.name for field in fields(Recipe))
 
 # By the name of the task's class.
 _PPO = {
-    "Intervene": Recipe(view="moves", steps=1_500_000, width=64, gae_lambda=0.6, race=True),
+    "Intervene": Recipe(view="moves", steps=1_500_000, width=64, gae_lambda=0.6),
     "Identify": Recipe(view="belief", steps=5_000_000, gamma=1.0, gae_lambda=0.95, ent_coef=0.0),
     "Control": Recipe(view="steering", steps=10_000_000, n_steps=64, gamma=0.98, gae_lambda=0.9, reward_scale=0.05),
     "Predict": Recipe(view="belief", steps=1_000_000, width=64, gamma=0.0, ent_coef=0.0),
@@ -74,8 +77,8 @@ def recipe_for(env: Any, algo: str, changes: Mapping[str, Any]) -> Recipe:
     recipe = _PPO[task_name(env)]
     if checks.choice("algorithm", algo, ALGORITHMS) == "sac":
         sac = {"steps": 1_000_000, "n_envs": 64, "batch_size": 256, "width": 128, "gamma": min(recipe.gamma, 0.95)}
-        recipe = replace(recipe, view="belief", race=False, **sac)  # type: ignore[arg-type]
+        recipe = replace(recipe, view="belief", quiet_rewards=False, **sac)  # type: ignore[arg-type]
     recipe = replace(recipe, **changes)
-    if recipe.view not in ("plain", "belief", *[_PPO[task_name(env)].view] * (algo == "ppo")):
-        raise ValueError(f"{algo} cannot see {env.name} through the view {recipe.view!r}: use 'belief' or 'plain'")
+    if isinstance(VIEWS[recipe.view](env, 1).action_space, gym.spaces.Discrete) and algo == "sac":
+        raise ValueError(f"sac needs continuous actions, which the view {recipe.view!r} lacks: use 'belief' or 'plain'")
     return recipe

@@ -14,8 +14,8 @@ import pandas as pd
 
 import ouenvs
 from ouagents.evaluation import make_batch, run_episodes
-from ouagents.policies.catalog import task_name
 from ouagents.policies.network import CARD, SavedPolicy, replace_files
+from ouagents.policies.policy import task_name
 from ouagents.seeds import training_seed
 from ouagents.training.export import from_parameters
 from ouagents.training.recipes import RECIPE_KEYS, Recipe, recipe_for

@@ -1,0 +1,49 @@
+"""People's own interventions, scored as if they had run the discovery race."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+import ouenvs
+
+
+def evaluate_recordings(recordings: Iterable[Any]) -> pd.DataFrame:
+    """`evaluate`'s table for `OUDiscover-v0`, with a row for each recorded OU trial that was not practice.
+
+    The race's observer watches what the person did. The episode ends when it is sure, or with the trial.
+    """
+    rows = []
+    for recording in recordings:
+        for episode in recording.episodes:
+            if not episode.practice and "values" in episode.steps:
+                rows.append({"participant": recording.participant, **_race(episode)})
+    if not rows:
+        raise ValueError("these recordings hold no OU trials")
+    return pd.DataFrame(rows).rename_axis("episode").reset_index()
+
+
+def _race(episode: Any) -> dict[str, float]:
+    model = ("omega", "sigma", "bound", "strengths", "link_prob", "max_parents")
+    values, held = episode.steps["values"], episode.steps["held"]
+    env = ouenvs.TaskEnv(
+        "OUDiscover-v0", n=values.shape[1], **{k: v for k, v in episode.arguments.items() if k in model}
+    )
+    observer = env.new_observer(stop_at=env.arguments["stop_at"])
+    first = last = observer.update({"values": values[0], "held": held[0]}, began=True)
+    steps = 0
+    while steps + 1 < len(values) and not last.sure[0]:
+        steps += 1
+        last = observer.update({"values": values[steps], "held": held[steps]}, began=False)
+    bits, right = (
+        first.entropy[0] - last.entropy[0],
+        ouenvs.to_links(observer.posterior().best == episode.truth["network"]),
+    )
+    paid = bits - env.settings.step_cost * steps
+    return {
+        "return": paid,
+        "steps": steps,
+        "bits": bits,
+        "link_accuracy": right.mean(),
+        "graph_accuracy": float(right.all()),
+    }
