@@ -95,8 +95,10 @@ class Scene:
     @property
     def clock(self) -> str:
         """How far the episode has come."""
+        if self.kind == "experiment":
+            return f"Trials used: {self.step} of {self.limit}"
         if not self.has_sliders:
-            return f"Trial {min(self.step + (self.kind != 'experiment'), self.limit)} of {self.limit}"
+            return f"Trial {min(self.step + 1, self.limit)} of {self.limit}"
         if self.limit and self.truth is None:
             return f"{(self.limit - self.step) / SLIDER_RATE:.1f} s left"
         return f"{self.step / SLIDER_RATE:.1f} s"

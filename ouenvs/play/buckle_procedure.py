@@ -41,6 +41,7 @@ def whole_plan(rng: np.random.Generator, group: int) -> Plan:
 
 def instruct(stage: Stage, plan: Plan) -> None:
     """What the systems are."""
+    gym.make("BuckleJudge-v0", stream=plan[0]["stream"]).reset()  # any compiling is over before the participant begins
     page = Page(
         "Your task",
         f"You will see {len(plan)} electrical systems, one after another. Each has two buttons and a light. Your task "

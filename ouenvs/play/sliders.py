@@ -110,7 +110,8 @@ class SliderGame(Game):
         self._in_mouse = None
 
     def controls(self) -> dict[str, Any]:
-        prompt, button = _GOALS[self.log.kind], ""
+        # A participant gets no advice, which would favour one way of intervening.
+        prompt, button = "Answer for every link." if self.setup.strict else _GOALS[self.log.kind], ""
         keys: Keys = (("← →", "choose"),) * (self.log.kind != "control") + (("↑ ↓", "move"), ("Space", "hold/free"))
         if self.is_over:
             missing, keys = int(np.isnan(self.answers).sum()), ()

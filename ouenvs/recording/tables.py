@@ -75,6 +75,8 @@ def read_episodes(folder: Path, layout: Layout, counts: Mapping[str, int]) -> tu
     if not counts["episodes"]:
         return ()
     summaries, steps, answer_rows = (_read(folder, table, layout, counts[table]) for table in TABLES)
+    if strays := set(answer_rows["episode"]) - set(summaries["episode"]):
+        raise ValueError(f"answers.csv has an episode {strays.pop()!r}, which episodes.csv lacks")
     answers = _gather_answers(answer_rows)
     lengths = summaries["rows"].astype(int).to_numpy()
     if not np.array_equal(steps["episode"], np.repeat(summaries["episode"].astype(int), lengths)):
@@ -142,6 +144,9 @@ def _read(folder: Path, table: str, layout: Layout, count: int) -> Any:
         lines = list(islice(file, count))
     if len(lines) != count:
         raise ValueError(f"{table}.csv has {len(lines)} rows, and should have {count}")
+    # A blank row would take the place of a counted one, and so drop the last.
+    if blank := next((number for number, line in enumerate(lines, 2) if not line.strip(b", \t\r\n")), None):
+        raise ValueError(f"line {blank} of {table}.csv is blank: remove it")
     if table == "steps":
         numbers = np.loadtxt(lines, delimiter=",", converters=lambda cell: float(cell or "nan"), ndmin=2)
         return pd.DataFrame(numbers, columns=header)

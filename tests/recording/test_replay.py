@@ -150,3 +150,15 @@ def test_watch_films_and_records_a_policy(tmp_path, monkeypatch):
     assert ouenvs.infer(episode.steps["values"], episode.steps["held"]).top(1)[0][1] > 0.989
     with Image.open(film) as image:
         assert image.n_frames == len(episode) < 40
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [("\n0,", "\n,,,,,\n0,", "line 2 of answers.csv is blank"), ("\n0,", "\n7,", "episode '7'")],
+)
+def test_an_edited_table_is_refused_not_misread(tmp_path, old, new, cause):
+    run_episode(ouenvs.RecordEpisodes(gym.make("OUIdentify-v0", horizon=2), tmp_path))
+    table = tmp_path / "answers.csv"
+    table.write_text(table.read_text().replace(old, new, 1))
+    with pytest.raises(ValueError, match=cause):
+        ouenvs.read_recording(tmp_path)
