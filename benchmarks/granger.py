@@ -1,7 +1,4 @@
-"""`ouenvs.infer` against the usual tool for the job: statsmodels' VAR with a Granger test of each link.
-
-python benchmarks/granger.py
-"""
+"""`ouenvs.infer` against the usual tool for the job: statsmodels' VAR with a Granger test of each link."""
 
 import itertools
 import time
@@ -13,8 +10,6 @@ from numpy.typing import NDArray
 from statsmodels.tsa.api import VAR
 
 import ouenvs
-from ouenvs.analysis.series import fit_series
-from ouenvs.cli.shell import print_table
 
 
 class Score(NamedTuple):
@@ -37,8 +32,8 @@ def granger(values: NDArray[np.float64], level: float) -> NDArray[np.float64]:
 
 METHODS: dict[str, Callable[[NDArray[np.float64]], NDArray[np.float64]]] = {
     "infer, parameters known": lambda values: ouenvs.infer(values).best,
-    "infer, parameters estimated": lambda values: fit_series(values).posterior.best,
-    "infer, free strengths": lambda values: fit_series(values, strengths="free").posterior.best,
+    "infer, parameters estimated": lambda values: ouenvs.fit_series(values).posterior.best,
+    "infer, free strengths": lambda values: ouenvs.fit_series(values, strengths="free").posterior.best,
     "Granger test, p < .05": lambda values: granger(values, 0.05),
     "Granger test, p < .01": lambda values: granger(values, 0.01),
 }
@@ -57,14 +52,3 @@ def measure(trials: int = 500, steps: int = 450, seed: int = 0) -> dict[str, Sco
         right = ouenvs.to_links(np.array(answers) == networks)
         scores[name] = Score(float(right.mean()), float(right.all(-1).mean()), 1e3 * float(np.median(seconds)))
     return scores
-
-
-if __name__ == "__main__":
-    print_table(
-        "500 passive trials of 450 steps",
-        ["Method", "Links right", "Graphs right", "ms a trial"],
-        [
-            [name, f"{each.links:.3f}", f"{each.graphs:.3f}", f"{each.milliseconds:.2f}"]
-            for name, each in measure().items()
-        ],
-    )

@@ -8,7 +8,7 @@ from ouenvs import checks
 from ouenvs.buckle.infer import infer_stream
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import RescorlaWagner
-from ouenvs.buckle.streams import CONTINGENCIES, STREAMS, cell_of, shuffled
+from ouenvs.buckle.streams import CONTINGENCIES, STREAMS, cell_of, shuffled_stream
 
 CELLS = ("o e", "o ¬e", "¬o e", "¬o ¬e")
 ACCOUNTS = ("buckle", "rescorla-wagner", "bayes")
@@ -32,7 +32,7 @@ def replicate_buckle(orders: int = 5000, seed: int = 0) -> dict[str, Any]:
     """Means over random `orders` of each stream. Strengths are × 100, as in the paper."""
     checks.integer("orders", orders, 1, 1_000_000)
     rng = np.random.default_rng(checks.integer("seed", seed))
-    streams = {name: _simulate(*shuffled(name, rng, orders)) for name in STREAMS}
+    streams = {name: _simulate(*shuffled_stream(name, rng, orders)) for name in STREAMS}
     results = [
         {"measure": measure, "label": label, "people": people, "paper_model": paper_model}
         | {account: float(np.mean([streams[name][account]["q_hidden"] for name in names])) for account in ACCOUNTS}

@@ -31,7 +31,9 @@ def cell_of(cause: Any, effect: Any) -> Any:
     return 3 - 2 * cause - effect
 
 
-def shuffled(name: str, rng: np.random.Generator, orders: int | None = None) -> tuple[NDArray[Any], NDArray[Any]]:
+def shuffled_stream(
+    name: str, rng: np.random.Generator, orders: int | None = None
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """The causes and effects of a named stream in a random order: (trials,) each, or (orders, trials)."""
     blocks = [
         np.repeat(np.arange(4), CONTINGENCIES[block]) for block in STREAMS[checks.choice("stream", name, STREAMS)]

@@ -5,7 +5,7 @@ import pytest
 
 from ouenvs import Buckle, RescorlaWagner, causal_power, delta_p
 from ouenvs.analysis.buckle_fit import fit_buckle
-from ouenvs.buckle.streams import CONTINGENCIES, STREAMS, shuffled
+from ouenvs.buckle.streams import CONTINGENCIES, STREAMS, shuffled_stream
 from ouenvs.recording.episode import Episode, Recording
 
 
@@ -13,7 +13,7 @@ def participant(answer, seed, noise=0.05):
     """Both experiments, with ratings from 1 to 9 in the first."""
     rng, episodes = np.random.default_rng(seed), []
     for name in STREAMS:
-        cause, effect = shuffled(name, rng)
+        cause, effect = shuffled_stream(name, rng)
         on_trials, *strengths = answer(cause, effect)
         ratings = np.round(8 * rng.normal(on_trials, noise, len(cause)).clip(0, 1)) / 8
         steps = {"cause": cause, "effect": effect, "judged_hidden": ratings * (1 if name in CONTINGENCIES else np.nan)}
@@ -65,7 +65,7 @@ def test_a_rival(model, answer):
 
 
 def test_exact_bayesian_answers_are_matched_exactly():
-    cause, effect = shuffled("zero", np.random.default_rng(0))
+    cause, effect = shuffled_stream("zero", np.random.default_rng(0))
     steps = {
         "cause": np.r_[-1, cause],
         "effect": np.r_[-1, effect],

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from ouenvs import PAPER_NETWORKS, Buckle, simulate
-from ouenvs.buckle.streams import shuffled
+from ouenvs.buckle.streams import shuffled_stream
 from ouenvs.cli.analyse import app
 from ouenvs.cli.shell import run
 from ouenvs.recording.episode import Episode, Recording
@@ -26,7 +26,7 @@ def ouenvs(tmp_path, monkeypatch, capsys):
     values = simulate(CHAIN, 1500, omega=0.3, sigma=2, seed=0).values
     pd.DataFrame(values, columns=["=a", "b$^$", "c"]).to_csv("series.csv", index=False)
     pd.DataFrame(values * [1, 50, 1] + 300, columns=list("abc")).to_csv("units.csv", index=False)
-    cause, effect = shuffled("unnecessary", np.random.default_rng(0))
+    cause, effect = shuffled_stream("unnecessary", np.random.default_rng(0))
     pd.DataFrame({"cause": cause, "effect": effect}).to_csv("trials.csv", index=False)
 
     def command(line, fails=False):
@@ -92,7 +92,7 @@ def test_a_common_effect_is_not_put_down_to_an_idle_cause(ouenvs, tmp_path):
 
 
 def test_fit_on_both_kinds_of_recording(ouenvs):
-    cause, effect = shuffled("zero", np.random.default_rng(0))
+    cause, effect = shuffled_stream("zero", np.random.default_rng(0))
     steps = {"cause": cause, "effect": effect, "judged_hidden": Buckle(0.4, 0.3).run(cause, effect).p_hidden}
     write_recording("played/ou", pretend_participant())
     write_recording("played/buckle", Recording("=me", (Episode("BuckleJudge-v0", steps),)))

@@ -7,14 +7,14 @@ from hypothesis import strategies as st
 
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import RescorlaWagner
-from ouenvs.buckle.streams import shuffled
+from ouenvs.buckle.streams import shuffled_stream
 
 inside = st.floats(0.01, 0.99)
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 
 
 def final_hidden_strength(model, stream):
-    return 100 * model.run(*shuffled(stream, np.random.default_rng(0), 5000)).q_hidden[:, -1].mean()
+    return 100 * model.run(*shuffled_stream(stream, np.random.default_rng(0), 5000)).q_hidden[:, -1].mean()
 
 
 def test_a_worked_sequence():
@@ -71,7 +71,7 @@ def test_the_order_effect_and_its_opposite():
 def test_inferred_covariation_goes_with_strength():
     composites, strengths = [], []
     for name in ("unnecessary", "zero", "perfect", "insufficient"):
-        cause, effect = (each == 1 for each in shuffled(name, np.random.default_rng(0), 5000))
+        cause, effect = (each == 1 for each in shuffled_stream(name, np.random.default_rng(0), 5000))
         trace = Buckle().run(cause, effect)
         composites.append(trace.p_hidden[cause & effect].mean() - trace.p_hidden[~cause & ~effect].mean())
         strengths.append(trace.q_hidden[:, -1].mean())

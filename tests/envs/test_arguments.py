@@ -1,9 +1,9 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from rollouts import episode, random_actions, same
 
 import ouenvs
+from rollouts import episode, random_actions, same
 
 
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec])

@@ -13,10 +13,10 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
-from rollouts import episode, play, random_actions, same, short
 
 import ouenvs
 from ouenvs.kernels import program
+from rollouts import episode, play, random_actions, same, short
 
 pytestmark = pytest.mark.parametrize("env_id", ouenvs.IDS)
 each_mode = pytest.mark.parametrize("mode", list(AutoresetMode))

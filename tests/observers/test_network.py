@@ -1,15 +1,15 @@
 import json
 from pathlib import Path
 
-import direct
 import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rollouts import episode, random_actions
 
+import direct
 import ouenvs
+from rollouts import episode, random_actions
 
 CASES = json.loads((Path(__file__).parents[1] / "ou" / "ou_posteriors.json").read_text())
 GRAPHS = direct.all_graphs()

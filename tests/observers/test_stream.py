@@ -1,14 +1,14 @@
-import direct
 import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from rollouts import episode, random_actions
 from scipy.special import entr, rel_entr
 
+import direct
 import ouenvs
-from ouenvs.buckle.streams import shuffled
+from ouenvs.buckle.streams import shuffled_stream
+from rollouts import episode, random_actions
 
 PUBLISHED = {
     "unnecessary": (0.001871, 0.997959, 0.000170),
@@ -26,7 +26,7 @@ def watched(stream, **arguments):
 
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_check_values(name):
-    posterior = ouenvs.infer_stream(*shuffled(name, np.random.default_rng(0)))
+    posterior = ouenvs.infer_stream(*shuffled_stream(name, np.random.default_rng(0)))
     np.testing.assert_allclose(posterior.structure, PUBLISHED[name], atol=6e-7)
     live = watched(name)
     np.testing.assert_allclose(live.structure, PUBLISHED[name], atol=3e-6)

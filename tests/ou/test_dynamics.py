@@ -1,10 +1,10 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from rollouts import episode
 from scipy.linalg import solve_discrete_lyapunov
 
 import ouenvs
+from rollouts import episode
 
 CHAIN = [[0, 1, 0], [0, 0, -1], [0, 0, 0]]
 

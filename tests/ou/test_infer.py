@@ -1,7 +1,6 @@
 import json
 from pathlib import Path
 
-import direct
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.special import logsumexp
 
+import direct
 import ouenvs
 
 CASES = json.loads(Path(__file__).with_name("ou_posteriors.json").read_text())

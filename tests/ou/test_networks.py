@@ -4,10 +4,10 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from direct import all_graphs
 from scipy import stats
 
 import ouenvs
+from direct import all_graphs
 
 TABLE = Path(__file__).parents[3] / "shared" / "data" / "networks.csv"
 

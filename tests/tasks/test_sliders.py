@@ -1,9 +1,9 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from rollouts import episode, random_actions
 
 import ouenvs
+from rollouts import episode, random_actions
 
 CHAIN = np.array([[0, 1, 0], [0, 0, -1], [0, 0, 0]])
 

@@ -1,10 +1,10 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from rollouts import episode, random_actions
 
 import ouagents
 import ouenvs
+from rollouts import episode, random_actions
 
 CELLS = {"unnecessary": [10, 0, 10, 10], "zero": [10] * 4, "perfect": [10, 0, 0, 10], "insufficient": [10, 10, 0, 10]}
 

@@ -1,10 +1,10 @@
 """The `ouagents` command."""
 
-from ouagents.cli import compare, train
+from ouagents.cli import compare, train, watch
 from ouenvs.cli.shell import new_app, run
 
 app = new_app("Compare, train and watch policies on the ouenvs tasks.")
-for commands in (compare, train):
+for commands in (compare, train, watch):
     app.add_typer(commands.app)
 
 

@@ -31,14 +31,9 @@ def new_model(
     import torch
 
     face = ouenvs.TaskEnv(env_id, **{key: value for key, value in arguments.items() if key != "max_episode_steps"})
-    given = face.arguments
-    is_race = given.get("stop_at") and given.get("step_cost", 0) > 0 and given["info_weight"] == 1
-    is_foreseen = recipe.view == "machines" and given["observer"] == "normative" and not given["switch_prob"]
-    quiet = recipe.quiet_rewards and (is_race or is_foreseen)
-    env = _Paid(
-        make(env_id, recipe.n_envs, **{**arguments, **({"info_weight": 0} if quiet else {})}), recipe.view, face
-    )
-    env.scale, env.gain_weight = recipe.reward_scale, given["info_weight"] if quiet else 0.0
+    quieter = _quiet_arguments(face, recipe.view) if recipe.quiet_rewards else {}
+    env = _Paid(make(env_id, recipe.n_envs, **{**arguments, **quieter}), recipe.view, face)
+    env.scale, env.gain_weight = recipe.reward_scale, face.arguments["info_weight"] if "info_weight" in quieter else 0.0
     shared: dict[str, Any] = {
         "learning_rate": _Falling(recipe.learning_rate),
         "gamma": recipe.gamma,
@@ -55,6 +50,16 @@ def new_model(
         return sb3.SAC("MlpPolicy", env, buffer_size=300_000, learning_starts=5000, ent_coef="auto_0.1", **shared)
     own = {name: getattr(recipe, name) for name in ("n_steps", "n_epochs", "gae_lambda", "ent_coef")}
     return sb3.PPO("MlpPolicy", env, **own, **shared)
+
+
+def _quiet_arguments(face: Any, view: str) -> dict[str, Any]:
+    """What `Recipe.quiet_rewards` changes in the environment that the learner plays."""
+    given = face.arguments
+    if "dense" in given:
+        return {"dense": True}
+    is_race = given.get("stop_at") and given.get("step_cost", 0) > 0 and given["info_weight"] == 1
+    is_foreseen = view == "machines" and given["observer"] == "normative" and not given["switch_prob"]
+    return {"info_weight": 0} if is_race or is_foreseen else {}
 
 
 class _Falling:

@@ -26,13 +26,13 @@ class Recipe:
         reward_scale: Multiplies the rewards that the learner is given.
         quiet_rewards: Keep the noise of the gains from the learner, where that leaves its aim as it is. In a race,
             whose gains sum to nearly the same in every episode, it is paid for its steps alone. In the experiment it
-            is paid each trial's expected gain.
+            is paid each trial's expected gain. In Identify it is paid `dense` rewards, which it never sees as input.
     """
 
     view: str
     steps: int
     n_envs: int = 512
-    width: int = 128
+    width: int = 64
     depth: int = 2
     learning_rate: float = 1.5e-3
     gamma: float = 0.99
@@ -62,12 +62,16 @@ RECIPE_KEYS = tuple(field.name for field in fields(Recipe))
 
 # By the name of the task's class.
 _PPO = {
-    "Intervene": Recipe(view="moves", steps=1_500_000, width=64, gae_lambda=0.6),
-    "Identify": Recipe(view="belief", steps=5_000_000, gamma=1.0, gae_lambda=0.95, ent_coef=0.0),
-    "Control": Recipe(view="steering", steps=10_000_000, n_steps=64, gamma=0.98, gae_lambda=0.9, reward_scale=0.05),
-    "Predict": Recipe(view="belief", steps=1_000_000, width=64, gamma=0.0, ent_coef=0.0),
-    "Judge": Recipe(view="belief", steps=5_000_000, width=64, n_steps=60, gamma=1.0, gae_lambda=0.9, ent_coef=0.0),
-    "Experiment": Recipe(view="machines", steps=5_000_000, n_steps=40, gamma=1.0, gae_lambda=0.5),
+    "Intervene": Recipe(view="moves", steps=1_500_000, gae_lambda=0.5),
+    "Identify": Recipe(view="belief", steps=3_000_000, gamma=0.0, ent_coef=0.0),
+    "Control": Recipe(
+        view="steering", steps=5_000_000, n_steps=64, gamma=0.98, ent_coef=0.02, learning_rate=3e-3, reward_scale=0.05
+    ),
+    "Predict": Recipe(view="belief", steps=1_000_000, gamma=0.0, ent_coef=0.0),
+    "Judge": Recipe(view="belief", steps=5_000_000, n_steps=60, gamma=1.0, gae_lambda=0.9, ent_coef=0.0),
+    "Experiment": Recipe(
+        view="machines", steps=4_000_000, n_steps=40, gamma=1.0, gae_lambda=0.6, learning_rate=3e-3, reward_scale=5.0
+    ),
 }
 
 

@@ -36,7 +36,6 @@ class Job:
     algo: str
     seed: int
     arguments: dict[str, Any]
-    changes: dict[str, Any]
     recipe: Recipe
 
     @classmethod
@@ -51,13 +50,13 @@ class Job:
             raise ValueError(
                 f"without an observer, {name} pays for nothing: set observer=normative, or train another id"
             )
-        return cls(name, algo, checks.integer("seed", seed), arguments, changes, recipe_for(env, algo, changes))
+        return cls(name, algo, checks.integer("seed", seed), arguments, recipe_for(env, algo, changes))
 
     @property
     def command(self) -> str:
-        """The command that runs it."""
+        """The command that runs it, whatever the task's defaults may become."""
         options = [
-            word for pair in (self.arguments | self.changes).items() for word in ("--set", format_setting(*pair))
+            word for pair in (self.arguments | asdict(self.recipe)).items() for word in ("--set", format_setting(*pair))
         ]
         return shlex.join(["ouagents", "train", self.env_id, "--algo", self.algo, "--seed", str(self.seed), *options])
 

@@ -1,0 +1,42 @@
+# Each target makes its own virtual environment, with only what it needs.
+PYTHON ?= python3
+# The authors' ppt_data_cvct.RData, if you have it: make leaderboard DATA=path
+DATA ?=
+WITH_DATA = $(if $(DATA),--data "$(DATA)")
+
+EXTRAS_demo =
+EXTRAS_dev = [dev]
+EXTRAS_benchmark = [benchmark]
+
+.PHONY: demo test lint wheel docs leaderboard benchmark
+.PRECIOUS: .venv-%/ready
+
+demo: .venv-demo/ready
+	.venv-demo/bin/ouagents compare
+
+test: .venv-dev/ready
+	.venv-dev/bin/pytest -n auto --maxprocesses 4
+
+lint: .venv-dev/ready
+	.venv-dev/bin/ruff check
+	.venv-dev/bin/ruff format --check
+	.venv-dev/bin/mypy
+	.venv-dev/bin/lint-imports
+
+wheel: .venv-dev/ready
+	.venv-dev/bin/python -m build --wheel
+
+docs: .venv-dev/ready
+	.venv-dev/bin/python docs/make_task_pages.py
+	.venv-dev/bin/python docs/make_pictures.py
+
+leaderboard: .venv-dev/ready
+	.venv-dev/bin/python docs/make_leaderboard.py $(WITH_DATA)
+
+benchmark: .venv-benchmark/ready
+	.venv-benchmark/bin/python benchmarks/run.py --write $(WITH_DATA)
+
+.venv-%/ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-$*
+	.venv-$*/bin/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".$(EXTRAS_$*)"
+	touch $@

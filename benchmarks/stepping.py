@@ -1,0 +1,103 @@
+"""Steps a second: against the peers, for every id, and for every kind of observer."""
+
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+import ouagents
+import ouenvs
+from timing import Table, Timer, actions_for, best, make, rate, stepping, timer
+
+
+def peers() -> Table:
+    """`OUDiscover-v0` beside the same task in NumPy and in JAX."""
+    from peers import jax_ou, numpy_ou
+
+    rows = []
+    for pinned, (label, policy) in enumerate([("random", "random"), ("pinned", "bangbang")]):
+        for lanes in (1, 8, 64, 256, 1024, 4096, 16384):
+            rates = best(
+                {
+                    "ours": stepping(make("OUDiscover-v0", lanes), bool(pinned), 450),
+                    "numpy": partial(numpy_ou.steps_per_second, lanes, policy, repeats=2),
+                    "jax": partial(jax_ou.steps_per_second, lanes, policy=policy, repeats=2),
+                },
+                turns=3,
+            )
+            ratio = rates["ours"] / max(rates["numpy"], rates["jax"])
+            rows.append([label, f"{lanes:,}", *map(rate, rates.values()), f"**{ratio:.1f}×**"])
+    return ["Actions", "Envs", "ouenvs", "NumPy peer", "JAX peer", "÷ the faster peer"], rows
+
+
+def _batch_timer(env: Any, lanes: int) -> Timer:
+    """For SB3's and envpool's interfaces, whose action space is that of one env."""
+    actions = actions_for(env.action_space, 20, (lanes,))
+    env.reset()
+    return timer(lambda: [env.step(action) and None for action in actions], 20 * lanes)
+
+
+def ids() -> Table:
+    """Every id through every interface, beside Gymnasium's and envpool's classic tasks."""
+    import envpool
+    from stable_baselines3.common.env_util import make_vec_env
+
+    sizes, timers = (1, 8, 256, 4096), {}
+    for env_id in ouenvs.IDS:
+        timers |= {(f"`{env_id}`", lanes): stepping(make(env_id, lanes)) for lanes in sizes}
+        timers[f"`{env_id}`", "sb3"] = _batch_timer(ouagents.make_sb3_env(env_id, 256, 0), 256)
+    timers["Gymnasium's Pendulum", 1] = stepping(gym.make("Pendulum-v1"))
+    timers["Gymnasium's Pendulum", "sb3"] = _batch_timer(make_vec_env("Pendulum-v1", 256), 256)
+    for lanes in sizes[1:]:
+        timers["Gymnasium's native CartPole", lanes] = stepping(gym.make_vec("CartPole-v1", lanes))
+    for lanes in sizes:
+        timers["envpool's Pendulum", lanes] = _batch_timer(envpool.make_gymnasium("Pendulum-v1", num_envs=lanes), lanes)
+    return ["Task", "Single", "8 envs", "256", "4,096", "SB3, 256"], _grid(best(timers), (*sizes, "sb3"))
+
+
+def _grid(rates: dict[tuple[str, Any], float], columns: tuple[Any, ...]) -> list[list[str]]:
+    names = dict.fromkeys(name for name, _ in rates)
+    return [[name, *(rate(rates[name, c]) if (name, c) in rates else "" for c in columns)] for name in names]
+
+
+def observers() -> Table:
+    """Each observer, gain and parameter mode."""
+    changes: list[dict[str, Any]] = [{}, {"gain": "surprise"}, {"gain": "truth"}, {"observer": "local"}]
+    cases = [("OUDiscover-v0", each) for each in changes] + [("BuckleExperiment-v0", each) for each in changes]
+    cases[4:4] = [
+        ("OUDiscover-v0", {"strengths": [-1, -0.5, 0, 0.5, 1]}),
+        ("OUDiscover-v0", {"parameters": "uncertain"}),
+        ("OUDiscover-v0", {"parameters": "uncertain", "observer": "local"}),
+    ]
+    cases += [("BuckleExperiment-v0", {"switch_prob": 0.05}), ("BuckleStream-v0", {"observer": "normative"})]
+    sizes, timers = (1, 256, 4096), {}
+    for lanes in sizes:
+        for env_id, arguments in cases:
+            label = " ".join([f"`{env_id}`", *(f"{key}={value}" for key, value in arguments.items())])
+            timers[label, lanes] = stepping(make(env_id, lanes, **arguments), steps=20)
+        wrap: Any = ouenvs.BayesianObserver if lanes == 1 else ouenvs.VectorBayesianObserver
+        timers["`OUIntervene-v0` wrapped by hand", lanes] = stepping(wrap(make("OUIntervene-v0", lanes), stop_at=0.99))
+    return ["Observer", "Single", "256 envs", "4,096"], _grid(best(timers, 3), sizes)
+
+
+def large() -> Table:
+    """The cost of one parent configuration as networks grow."""
+    cases: list[tuple[int, dict[str, Any]]] = [(4096, {"n": 3}), (256, {"n": 6}), (16, {"n": 8}), (1, {"n": 10})]
+    cases += [(1, {"n": 12}), (16, {"n": 20, "max_parents": 3}), (1, {"n": 100, "observer": "local"})]
+    cases += [
+        (256, {"n": 100, "observer": "local"}),
+        (1, {"n": 100, "observer": None}),
+        (256, {"n": 100, "observer": None}),
+    ]
+    envs = [make("OUDiscover-v0", lanes, **arguments) for lanes, arguments in cases]
+    rates, rows, first = best(dict(enumerate(stepping(env, steps=30) for env in envs)), 3), [], np.nan
+    for (lanes, arguments), env, speed in zip(cases, envs, rates.values(), strict=True):
+        row = [" ".join(f"{key}={value}" for key, value in arguments.items()), f"{lanes:,}", rate(speed), "", "", ""]
+        if observer := env.unwrapped.observer:
+            count = observer.hypotheses.size * len(observer.hypotheses.effects)
+            cost = 1e9 / speed / count
+            first = first if rows else cost
+            row[3:] = f"{count:,}", f"{cost:.2f}", f"{cost / first:.2f}×"
+        rows.append(row)
+    return ["Arguments", "Envs", "Steps a second", "Configurations", "ns each", "÷ n=3"], rows
