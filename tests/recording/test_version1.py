@@ -1,0 +1,33 @@
+"""Recordings that were stored in format version 1 must always open, and their seeds must give the same episodes."""
+
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import ouenvs
+from rollouts import episode
+
+STORED = Path(__file__).with_name("version1")
+
+
+def test_an_ou_trial():
+    recording = ouenvs.read_recording(STORED / "ou")
+    (trial,) = recording.episodes
+    assert (recording.participant, trial.env_id, trial.arguments["horizon"]) == ("p01", "OUIdentify-v0", 3)
+    assert trial.truth["network"].tolist() == [[0, -1, 0], [0, 0, -1], [1, 1, 0]]
+    assert trial.judged["network"].tolist() == [[0, 1, 0], [0, 0, -1], [0, 0, 0]]
+    assert trial.steps["held"].sum(0).tolist() == [3, 0, 0]
+    _, rewards, infos = episode(gym.make(trial.env_id, **trial.arguments), trial.steps["action"][1:], trial.seed)
+    np.testing.assert_allclose(infos["values"], trial.steps["values"], atol=1e-4)
+    assert rewards.tolist() == trial.steps["reward"][1:].tolist() == [0, 0, 0.5]
+
+
+def test_a_buckle_stream():
+    (stream,) = ouenvs.read_recording(STORED / "buckle").episodes
+    assert (stream.steps["cause"].tolist(), stream.steps["effect"].tolist()) == ([1, 0, 1, -1], [1, 1, 0, -1])
+    assert stream.steps["judged_hidden"][:3].tolist() == [0.75] * 3
+    assert (stream.judged["q_observed"], stream.judged["q_hidden"]) == (0.25, 0.5)
+    rewards = episode(gym.make(stream.env_id, **stream.arguments), stream.steps["action"][1:], stream.seed)[1]
+    assert rewards == pytest.approx(stream.steps["reward"][1:], abs=1e-5)

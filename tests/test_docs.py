@@ -1,0 +1,100 @@
+"""The docs' code runs, their links hold, and their generated pages are current."""
+
+import os
+import re
+import runpy
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+EXAMPLES = {
+    "own_policy.py": ([], None, "most_doubted"),
+    "wrap_by_hand.py": ([], None, "probability 0.99"),
+    "normative_and_local.py": ([], None, "local: P(X → Z is regular) = 1.000"),
+    "order_effect.py": ([], None, "early: BUCKLE 69"),
+    "train_ppo.py": (["20000"], "stable_baselines3", "mine"),
+    "recurrent_ppo.py": (["4000"], "sb3_contrib", "lstm"),
+    "export_minari.py": ([], "minari", "100 episodes"),
+}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), flags=re.MULTILINE | re.DOTALL)
+
+
+def python(*words, cwd):
+    variables = os.environ | {"MINARI_DATASETS_PATH": str(cwd), "PYTHONUTF8": "1"}
+    done = subprocess.run(
+        [sys.executable, *map(str, words)], cwd=cwd, env=variables, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_blocks_run(page, tmp_path):
+    code = "\n".join(blocks(page, "python"))
+    if "stable_baselines3" in code:
+        pytest.importorskip("stable_baselines3")
+    python("-c", code, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_parse_and_links_hold(page):
+
+    import typer
+
+    from ouagents.cli.main import app as agents
+    from ouenvs.cli.main import app as envs
+
+    for line in "".join(blocks(page, "sh")).splitlines():
+        program, *words = shlex.split(line, comments=True) or [""]
+        if app := {"ouenvs": envs, "ouagents": agents}.get(program):
+            command = typer.main.get_command(app)
+            while hasattr(command, "commands"):
+                command = command.commands[words.pop(0)]
+            command.make_context(program, words)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), flags=re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_task_pages_follow_the_docstrings():
+    for path, text in runpy.run_path(str(ROOT / "docs" / "make_task_pages.py"))["pages"]().items():
+        assert path.read_text(encoding="utf-8") == text, "run make docs"
+        assert all(f"## {heading}" in text for heading in ("Observation", "Action", "Reward", "Ending", "Arguments"))
+
+
+def test_the_worked_task_works(tmp_path):
+    page = ROOT / "docs" / "adding-a-task.md"
+    package = shutil.copytree(ROOT / "ouenvs", tmp_path / "ouenvs", ignore=shutil.ignore_patterns("__pycache__"))
+    (package / "tasks" / "calm.py").write_text(blocks(page, "python")[0])
+    registry = package / "envs" / "registry.py"
+    registry.write_text(registry.read_text().replace("ENTRIES = {\n", "ENTRIES = {\n" + blocks(page, "text")[0]))
+    code = """
+import gymnasium as gym
+from gymnasium.utils.env_checker import check_env
+env = gym.make("ouenvs:OUCalm-v0")
+check_env(env.unwrapped)
+env.reset(seed=0)
+steps = [env.step([0, 0, 1, 0, 0, 1]) for _ in range(100)]
+print(all(reward == (abs(info["values"][2]) < 10) for _, reward, _, _, info in steps), steps[-1][2])
+"""
+    assert python("-c", code, cwd=tmp_path).split() == ["True", "True"]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
+def test_examples_run(name, tmp_path):
+    words, needs, printed = EXAMPLES[name]
+    if needs:
+        pytest.importorskip(needs)
+    assert printed in python(ROOT / "examples" / name, *words, cwd=tmp_path)
