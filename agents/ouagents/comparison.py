@@ -78,7 +78,7 @@ def line_up(
         listed = [policies] if isinstance(policies, str) else policies
         policies = {_name(policy): policy for policy in listed}
         if len(policies) < len(listed):
-            raise ValueError("two policies have the same name: list each once")
+            raise ValueError("two policies have the same name: list each once, or pass them in a dict by name")
     if not policies:
         raise ValueError("there is no policy to compare: name at least one")
     for policy in policies.values():
@@ -157,7 +157,7 @@ def _wilson_interval(share: float, count: int) -> Estimate:
 def table(summary: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[list[str]]]:
     """A summary as a header and rows of text. Each cell is a mean ± the larger half of its interval."""
     first = summary[0]
-    shown = [name for name in _HEADINGS if name in first]
+    shown = [name for name in _HEADINGS if any(name in row for row in summary)]
     if all(row["steps_ci"][0] == row["steps_ci"][1] == first["steps"] for row in summary):
         shown = [name for name in shown if not name.startswith("steps")]  # all episodes have one length
     header = ["policy", *(_HEADINGS[name].format(first.get("reference")) for name in shown)]
@@ -176,7 +176,7 @@ _HEADINGS = {
 
 
 def _cell(row: Mapping[str, Any], name: str) -> str:
-    if name in ("return_difference", "steps_ratio") and row["policy"] == row["reference"]:
+    if name not in row or (name in ("return_difference", "steps_ratio") and row["policy"] == row["reference"]):
         return ""
     value, (low, high) = row[name], row[f"{name}_ci"]
     half = max(high - value, value - low)

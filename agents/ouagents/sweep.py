@@ -112,7 +112,7 @@ def run_sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     advance: Callable[[float], None] = lambda runs: None,
-) -> pd.DataFrame:
+) -> list[dict[str, Any]]:
     """Do what is missing, keep each result as it comes, and return one row for each run."""
     if todo := missing(runs, out):
         if scheduler is None and isinstance(todo[0].policy, Job):
@@ -132,13 +132,21 @@ def run_sweep(
                 f"{len(failures)} of {len(todo)} runs failed, and the rest are kept in {out}. "
                 f"The first gave {type(failures[0]).__name__}: {failures[0]}"
             )
-    rows = [
+    return [
         {"run": run.name, "policy": run.label, "seed": run.seed}
         | {f"set {key}" if key in MEASURES else key: value for key, value in run.varied.items()}
         | json.loads((out / run.name / RESULT).read_text())["figures"]
         for run in runs
     ]
-    return pd.DataFrame(rows)
+
+
+def as_table(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """A sweep's rows, with the ends of each interval in columns of their own."""
+
+    def cells(key: str, value: Any) -> dict[str, Any]:
+        return {f"{key[:-3]}_low": value[0], f"{key[:-3]}_high": value[1]} if key.endswith("_ci") else {key: value}
+
+    return pd.DataFrame([{name: cell for pair in row.items() for name, cell in cells(*pair).items()} for row in rows])
 
 
 def _keep(run: Run, outcome: Outcome, out: Path) -> None:

@@ -52,6 +52,8 @@ def interpret(table: Table, columns: Sequence[str] | None = None) -> Series | Tr
         chosen = [by_key[checks.choice("column", name.strip().casefold(), by_key)] for name in columns]
     elif {"cause", "effect"} <= set(by_key) and _mostly_binary(table, by_key["cause"], by_key["effect"]):
         chosen = [by_key["cause"], by_key["effect"]]
+    elif {"values_0", "held_0"} <= set(by_key):  # the steps of a recording
+        chosen = [name for key, name in by_key.items() if key.startswith("values_")]
     else:
         roles = (_CLOCK, _ROW_NAMES, _RUN, _HELD)
         chosen = [name for key, name in by_key.items() if not any(role.fullmatch(key) for role in roles)]
@@ -141,6 +143,7 @@ def _held(table: Table, variables: list[str], columns: list[str]) -> NDArray[np.
             held |= np.array([np.isin(keys, list(names)) for names in named])[codes]
             continue
         key = re.sub(r"^held.|.held$", "", column.casefold(), count=1)
+        key = key if key in known or f"values_{key}" not in known else f"values_{key}"
         if key not in known:
             raise ValueError(f"{table.name}: column {column!r} marks holds of {key!r}, which is not a column")
         flags = np.nan_to_num(table.numbers(column))

@@ -21,6 +21,7 @@ _LINEAR = {
     for representation in REPRESENTATIONS
 }
 MODELS = ("local", "normative", *_LINEAR, "baseline")
+_TIE = 0.01  # a lead in BIC that is no lead: the person counts for neither model
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,8 @@ def fit_ou(
     # The trials share the price of τ, so that the participants' BICs add up to the model's.
     price = math.log(max(len(episodes), 2)) / len(episodes)
     by_person = np.array([np.bincount(person, price * (model != "baseline") - 2 * logs[model]) for model in MODELS]).T
-    winners = [MODELS[best] for best in by_person.argmin(1)]
+    leads = np.diff(np.sort(by_person)[:, :2])[:, 0]
+    winners = [MODELS[best] if lead > _TIE else "tie" for best, lead in zip(by_person.argmin(1), leads, strict=True)]
     models = [
         ModelFit(model, float(accuracy), float(judge), float(bic), winners.count(model), parameters)
         for bic, (model, (accuracy, judge, parameters)) in zip(by_person.sum(0), scores.items(), strict=True)

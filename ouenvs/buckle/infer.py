@@ -1,6 +1,7 @@
 """The posterior after a whole stream, in float64."""
 
 import math
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +65,8 @@ def infer_stream(
         effect: (trials,) 0s and 1s.
         hidden: (trials,) the hidden cause where it was seen: 0, 1, or −1 for unseen. By default it never was.
         observer: "normative" or "local".
-        hidden_rate: The chance that the hidden cause is present in a trial.
+        hidden_rate: The chance that the hidden cause is present in a trial. The model lets the effect occur without
+            the cause no more often than this, so pass 1 for data in which it may.
     """
     causes, effects = checks.binary("cause", cause), checks.binary("effect", effect)
     seen = np.full(causes.shape, -1.0) if hidden is None else checks.array("hidden", hidden)
@@ -78,6 +80,12 @@ def infer_stream(
     checks.integer("the number of trials", len(causes), 0, MAX_TRIALS)
     checks.choice("observer", observer, OBSERVERS)
     rate = checks.positive("hidden_rate", hidden_rate, 1)
+    if unexplained_excess(causes, effects, rate) > 4:
+        warnings.warn(
+            f"the effect comes without the cause far more often than hidden_rate={rate:g} allows, "
+            "and a false link may make up for it: pass hidden_rate=1",
+            stacklevel=2,
+        )
     counts = np.bincount(4 * (seen.astype(int) + 1) + cell_of(causes, effects), minlength=KINDS)
 
     log_masses: list[float] = []
@@ -92,6 +100,14 @@ def infer_stream(
         log_evidence.append(np.logaddexp.reduce(log_masses[first:]))
     q_observed, q_hidden = np.average(means, 0, np.exp(np.subtract(log_masses, max(log_masses)))).tolist()
     return StreamPosterior(np.array(log_evidence), q_observed, q_hidden)
+
+
+def unexplained_excess(cause: NDArray[np.bool_], effect: NDArray[np.bool_], hidden_rate: float) -> float:
+    """By how many standard deviations the effects without the cause outnumber the most that the model expects."""
+    alone = effect[~cause]
+    return float(alone.sum() - hidden_rate * len(alone)) / math.sqrt(
+        hidden_rate * (1 - hidden_rate) * len(alone) + 1e-9
+    )
 
 
 def log_weights(nodes: Worlds, counts: NDArray[Any], hidden_rate: float, observer: str) -> NDArray[np.float64]:

@@ -95,5 +95,5 @@ def _print_buckle(people: list[dict[str, Any]]) -> None:
 
 
 def _ranking(best: str, scores: dict[str, float]) -> list[str]:
-    following = min((model for model in scores if model != best), key=scores.__getitem__)
-    return [best, following, f"{max(scores[following] - scores[best], 0):.1f}"]
+    first, second = sorted(scores, key=scores.__getitem__)[:2]
+    return [best, second if best in scores else f"{first} and {second}", f"{scores[second] - scores[first]:.1f}"]

@@ -1,6 +1,7 @@
 """What `ouenvs infer` prints and writes."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from ouenvs.analysis.columns import Series, Trials
 from ouenvs.analysis.series import SeriesFit, fit_series
 from ouenvs.buckle.grid import STRUCTURES
-from ouenvs.buckle.infer import infer_stream
+from ouenvs.buckle.infer import infer_stream, unexplained_excess
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import causal_power, delta_p
 from ouenvs.cli.output import Output, announce, cell
@@ -162,13 +163,18 @@ def _print_settings(result: dict[str, Any]) -> None:
 def report_trials(trials: Trials, observer: str, hidden_rate: float | None, output: Output) -> None:
     """The structure's posterior and BUCKLE's trace."""
     notes = list(trials.notes)
-    if hidden_rate is None and _too_often_unexplained(trials, 0.5):
+    buckle = Buckle() if hidden_rate is None else Buckle(hidden_rate=hidden_rate)
+    if hidden_rate is None and unexplained_excess(trials.cause, trials.effect, 0.5) > 1:
         hidden_rate = 1.0
-        notes.append("Without the cause the effect occurs more than half the time, so the hidden rate is set to 1.")
+        notes.append(
+            "Without the cause the effect occurs more than half the time, so the observer's hidden rate is set to 1. "
+            "BUCKLE keeps the paper's 0.5."
+        )
     hidden_rate = 0.5 if hidden_rate is None else hidden_rate
     paths = output.claim("trace.csv", "trace.png")
-    posterior = infer_stream(trials.cause, trials.effect, observer=observer, hidden_rate=hidden_rate)
-    trace = Buckle(hidden_rate=hidden_rate).run(trials.cause, trials.effect)
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # the report has its own
+        posterior = infer_stream(trials.cause, trials.effect, observer=observer, hidden_rate=hidden_rate)
+    trace = buckle.run(trials.cause, trials.effect)
     columns = {"trial": np.arange(len(trials.cause)) + 1, "cause": 1 * trials.cause, "effect": 1 * trials.effect}
     columns |= trace._asdict()
     result = {
@@ -195,16 +201,10 @@ def report_trials(trials: Trials, observer: str, hidden_rate: float | None, outp
     announce(paths)
 
 
-def _too_often_unexplained(trials: Trials, hidden_rate: float) -> bool:
-    """Without the cause, the model lets the effect occur only as often as the hidden cause is present."""
-    alone = trials.effect[~trials.cause]
-    return alone.sum() - hidden_rate * len(alone) > math.sqrt(hidden_rate * (1 - hidden_rate) * len(alone))
-
-
 def _doubts(trials: Trials, hidden_rate: float) -> list[str]:
     if trials.cause.all() or not trials.cause.any():
         return ["The cause is the same on every trial, so the posterior says more of the prior than of a link."]
-    if _too_often_unexplained(trials, hidden_rate):
+    if unexplained_excess(trials.cause, trials.effect, hidden_rate) > 1:
         return [
             f"The effect comes without the cause more often than a hidden rate of {hidden_rate:g} explains. "
             "A false link may make up for it: pass --hidden-rate 1."

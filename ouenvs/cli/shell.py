@@ -46,13 +46,16 @@ def run(app: typer.Typer, name: str) -> None:
 
 
 def parse_settings(pairs: Iterable[str] | None, several: bool = False) -> dict[str, Any]:
-    """`key=value` pairs as arguments. A value is JSON, or else plain text. With `several`, a list of them."""
-    settings = {}
+    """`key=value` pairs as arguments. A value is JSON, text, or a list with commas; always a list if `several`."""
+    settings: dict[str, Any] = {}
     for pair in pairs or ():
         key, equals, text = (part.strip() for part in pair.partition("="))
         if not (key and equals):
             raise ValueError(f"expected key=value, such as sigma=2.5, not {pair!r}")
-        settings[key] = _parse_values(text) if several else _parse_value(text)
+        if several:
+            settings[key] = settings.get(key, []) + _parse_values(text)
+        else:
+            settings[key] = _parse_values(text) if "," in text and text[0] != "[" else _parse_value(text)
     return settings
 
 

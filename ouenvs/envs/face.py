@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ouenvs import checks
 from ouenvs.envs.registry import ENTRIES, checked_id
 from ouenvs.observers.observer import Observer, ObserverSettings
-from ouenvs.tasks.task import Task
+from ouenvs.tasks.task import MAX_STEPS, Task
 
 RENDER_MODES = ["human", "rgb_array", "ansi"]
 _OBSERVER_DEFAULTS = asdict(ObserverSettings())
@@ -32,6 +32,14 @@ def default_arguments(name: str) -> dict[str, Any]:
     """Every argument of an id, with its default."""
     own = {field.name: field.default for field in fields(task_class(name).Settings)}
     return own | _OBSERVER_DEFAULTS | {"observer": None} | dict(ENTRIES[name].arguments)
+
+
+def checked_arguments(env_id: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """Arguments that a user typed, with their names checked before `gym.make` can take one for its own."""
+    checks.known("argument", arguments, [*default_arguments(checked_id(env_id)), "max_episode_steps"])
+    if arguments.get("max_episode_steps") is not None and arguments["max_episode_steps"] != -1:
+        checks.integer("max_episode_steps", arguments["max_episode_steps"], 1, MAX_STEPS)
+    return dict(arguments)
 
 
 def unit_box(low: NDArray[np.float32]) -> Any:

@@ -155,6 +155,8 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
         if not (self._guest.has_begun or chosen.all()):
             self._guest.face.refuse_step("no episode has begun in all envs since the observer was added")
         obs, info = self._guest.reset(self.env, seed, options)
+        if not isinstance(info, dict):
+            raise ValueError("a wrapper below has changed the form of info: apply the observer first")
         return obs, info | masked(_bits(self._guest.scores), chosen)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:

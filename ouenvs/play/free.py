@@ -11,6 +11,7 @@ import gymnasium as gym
 
 from ouenvs import checks
 from ouenvs.drawing.scene import kind_of
+from ouenvs.envs.face import checked_arguments
 from ouenvs.envs.registry import checked_id
 from ouenvs.play.game import Game, Round
 from ouenvs.play.sliders import SliderGame
@@ -44,7 +45,7 @@ def play(
     name = checked_id(env_id)
     seed = secrets.randbits(31) if seed is None else checks.integer("seed", seed)
     home = None if root is None else participant_folder(root / "play", participant)
-    env = gym.make(name, **arguments)
+    env = gym.make(name, **checked_arguments(name, arguments))
     face: Any = env.unwrapped
     recorder = None
 

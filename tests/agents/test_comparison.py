@@ -119,6 +119,14 @@ def test_own_policies_and_output_files(tmp_path):
         (["compare", "--set", "sigma"], "expected key=value"),
         (["compare", "--episodes", "1"], "episodes must be from 2"),
         (["compare", "--episodes", "many"], "Invalid value for '--episodes'"),
+        (["compare", "--policies", "mine.py"], "mine.py:my_policy"),
+        (["compare", "--policies", "nowhere/policy.py:act"], "No such file"),
+        (["compare", "--set", "id=4"], "unknown argument 'id'"),
+        (["compare", "BuckleJudge-v0", "--set", "max_episode_steps=30"], "set trials instead"),
+        (["watch", "OUDiscover-v0", "greedy", "--set", "max_episode_steps=5.0"], "whole number"),
+        (["watch", "OUDiscover-v0", "greedy", "--out", "a.avi", "--record", "kept"], "kind of film"),
+        (["train", "OUDiscover-v0", "--algo", "sac", "--set", "n_epochs=9"], "no effect on sac"),
+        (["train", "OUDiscover-v0", "--set", "n_envs=1", "--set", "n_steps=1"], "n_envs × n_steps"),
         (["train", "OUIntervene-v0"], "pays for nothing"),
         (["train", "OUDiscover-v0", "--algo", "dqn"], "unknown algorithm"),
         (["sweep", "OUDiscover-v0", "--vary", "lerning_rate=1,2"], "did you mean 'learning_rate'"),
@@ -142,3 +150,33 @@ def test_listing():
     assert len(rows) == 11
     for row in rows:
         assert gym.make(row["id"], **row["arguments"]).observation_space.shape == (row["observation_size"],)
+
+
+def test_files_of_one_name_are_different_policies(tmp_path):
+    for version, grip in (("old", 0), ("new", 1)):
+        (tmp_path / version).mkdir()
+        (tmp_path / version / "random.py").write_text(f"def act(obs): return obs[:, :6] * 0 + {grip}")
+    old, new = ouagents.compare(
+        policies=[f"{tmp_path / each}/random.py:act" for each in ("old", "new")], episodes=9
+    ).summary()
+    assert old["steps"] == ouagents.evaluate("OUDiscover-v0", "passive", 9)["steps"].mean() != new["steps"]
+
+
+def test_the_forms_that_predict_takes():
+    def still(obs):
+        return np.zeros((len(obs), 6))
+
+    def having(predict):
+        return type("Mine", (), {"predict": staticmethod(predict)})
+
+    expected = ouagents.evaluate("OUDiscover-v0", "passive", 2)
+    for policy in (
+        having(lambda obs, **rest: (still(obs), rest["state"])),
+        having(lambda obs, deterministic: (still(obs) * deterministic, None)),
+        having(lambda o, memory, starts, greedy: (still(o), memory)),
+        lambda obs, env: np.zeros(env.action_space.shape),
+    ):
+        pd.testing.assert_frame_equal(ouagents.evaluate("OUDiscover-v0", policy, 2), expected)
+    for policy, cause in ((having(still), r"return \(actions, state\)"), (lambda obs, more: 0, "not a policy")):
+        with pytest.raises(ValueError, match=cause):
+            ouagents.evaluate("OUDiscover-v0", policy, 2)

@@ -1,10 +1,12 @@
+import json
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
 
-from ouagents.sweep import missing, plan, run_sweep
+from ouagents.cli.main import app
+from ouagents.sweep import as_table, missing, plan, run_sweep
 
 QUICK = {"n_envs": 32, "n_steps": 16, "batch_size": 256, "width": 16, "steps": 8000}
 
@@ -13,11 +15,11 @@ def test_a_rerun_does_only_what_is_missing(tmp_path):
     def runs(seeds):
         return plan("OUDiscover-v0", seeds, {"sigma": [2, 10]}, {}, "ppo", ["greedy"], 50)
 
-    first = run_sweep(runs([0]), tmp_path)
+    first = as_table(run_sweep(runs([0]), tmp_path))
     assert first["steps"][0] < first["steps"][1] / 2
     stamps = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/result.json")}
     assert [run.seed for run in missing(runs([0, 1]), tmp_path)] == [1, 1]
-    both = run_sweep(runs([0, 1]), tmp_path, workers=1)
+    both = as_table(run_sweep(runs([0, 1]), tmp_path, workers=1))
     pd.testing.assert_frame_equal(both[both["seed"] == 0].reset_index(drop=True), first)
     assert {path: path.stat().st_mtime_ns for path in stamps} == stamps
 
@@ -26,7 +28,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_numbers(tmp_path):
     pytest.importorskip("stable_baselines3")
     distributed = pytest.importorskip("distributed")
     runs = plan("OUDiscover-v0", [0, 1, 2], {"learning_rate": [0.001, 0.01]}, QUICK, "ppo", None, 100)
-    local = run_sweep(runs, tmp_path / "local", workers=1)
+    local = as_table(run_sweep(runs, tmp_path / "local", workers=1))
     assert local["steps"].nunique() > 3
 
     # The scheduler's and the workers' ports are all on the loopback address.
@@ -46,7 +48,7 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_numbers(tmp_path):
 
         try:
             cluster.wait_for_workers(2, timeout=60)
-            remote = run_sweep(runs, tmp_path / "dask", scheduler=cluster.scheduler_address, advance=kill_one)
+            remote = as_table(run_sweep(runs, tmp_path / "dask", scheduler=cluster.scheduler_address, advance=kill_one))
         finally:
             for worker in workers:
                 worker.kill()
@@ -57,3 +59,27 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_numbers(tmp_path):
         assert (tmp_path / "dask" / run.name / "policy.npz").read_bytes() == (
             tmp_path / "local" / run.name / "policy.npz"
         ).read_bytes()
+
+
+def test_the_command_with_repeated_keys_and_unlike_runs(tmp_path, capsys):
+    words = [
+        "sweep",
+        "OUDiscover-v0",
+        "--policies",
+        "greedy",
+        "--seeds",
+        "0",
+        "--episodes",
+        "5",
+        "--out",
+        str(tmp_path),
+    ]
+    words += ["--vary", "observer=normative", "--vary", "observer=null", "--set", "strengths=-1,0,1"]
+    app(words, standalone_mode=False)
+    assert "observer=null" in capsys.readouterr().out
+    app([*words, "--json"], standalone_mode=False)
+    rows = json.loads(capsys.readouterr().out, parse_constant=pytest.fail)
+    assert [(row["observer"], "bits" in row) for row in rows] == [("normative", True), (None, False)]
+    assert pd.read_csv(tmp_path / "sweep.csv")["steps_high"].tolist() == pytest.approx(
+        [row["steps_ci"][1] for row in rows]
+    )

@@ -117,7 +117,8 @@ def test_every_id_trains(env_id, tmp_path):
 
 @pytest.mark.parametrize("algo", ["ppo", "sac"])
 def test_an_interrupted_run_resumes(algo, tmp_path):
-    job = Job.checked("BuckleStream-v0", algo, 0, QUICK | {"steps": 7000, "trials": 10})
+    quick = {key: value for key, value in QUICK.items() if algo == "ppo" or key != "n_steps"}
+    job = Job.checked("BuckleStream-v0", algo, 0, quick | {"steps": 7000, "trials": 10})
 
     def interrupt(row):
         if row["trained"] > 5500:
@@ -129,7 +130,7 @@ def test_an_interrupted_run_resumes(algo, tmp_path):
     with pytest.raises(FileExistsError, match="--resume"):
         run_job(job, tmp_path)
     with pytest.raises(ValueError, match="has trials=10, not 11"):
-        run_job(Job.checked("BuckleStream-v0", algo, 0, QUICK | {"trials": 11}), tmp_path, resume=True)
+        run_job(Job.checked("BuckleStream-v0", algo, 0, quick | {"trials": 11}), tmp_path, resume=True)
     before, reported = ouagents.load_policy(tmp_path, gym.make("BuckleStream-v0")).layers[0][0], []
     policy, curve = run_job(job, tmp_path, resume=True, report=reported.append)
     assert done < reported[0]["trained"] <= curve["trained"].iloc[-1] == policy.card["steps"] >= 7000

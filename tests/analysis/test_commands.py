@@ -148,3 +148,23 @@ def test_the_options_load_nothing_heavy():
         "import sys, ouenvs.cli.analyse; print([name for name in ('pandas', 'scipy', 'numba') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_buckle_keeps_the_papers_prior_when_the_observers_rate_is_raised(ouenvs, tmp_path):
+    cause, effect = np.repeat([1, 0, 0], [10, 13, 7]), np.repeat([1, 0], [23, 7])
+    pd.DataFrame({"cause": cause, "effect": effect}).to_csv(tmp_path / "common.csv", index=False)
+    result = ouenvs("infer common.csv --json")
+    assert result["hidden_rate"] == 1
+    assert result["buckle"]["p_hidden"] == Buckle().run(cause, effect).p_hidden.tolist()
+
+
+def test_a_recordings_steps_can_be_inferred_and_easy_trials_are_a_tie(ouenvs, tmp_path):
+    single, holds = PAPER_NETWORKS[0], np.where(np.eye(3)[np.arange(450) // 5 % 3], 100.0, np.nan)
+    holds[::2] *= -1
+    values, held = simulate(single, interventions=holds, seed=0)
+    answers = {"network": single}
+    trial = Episode("OUIdentify-v0", {"values": values, "held": held}, answers, answers)
+    write_recording(tmp_path / "easy", Recording("p01", (trial, trial)))
+    result = ouenvs("infer easy/steps.csv --json")
+    assert (result["graphs"][0]["network"], result["held"]) == (single.tolist(), 900)
+    assert "tie" in ouenvs("fit easy")

@@ -100,3 +100,10 @@ def test_the_posterior_is_calibrated(switch):
 def test_bad_input(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         ouenvs.infer_stream(*arguments)
+
+
+def test_a_base_rate_that_the_model_cannot_explain():
+    cause, effect = np.repeat([1, 0], 100), np.tile(np.arange(100) < 90, 2)
+    with pytest.warns(UserWarning, match="pass hidden_rate=1"):
+        ouenvs.infer_stream(cause, effect)
+    assert ouenvs.infer_stream(cause, effect, hidden_rate=1).best == 0

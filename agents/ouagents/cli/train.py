@@ -73,7 +73,7 @@ def sweep(
 ) -> None:
     """Train and evaluate over seeds and settings. A rerun does only what is missing."""
     from ouagents import comparison
-    from ouagents.sweep import TABLE, missing, plan, run_sweep
+    from ouagents.sweep import TABLE, as_table, missing, plan, run_sweep
 
     if not all(seed.isdecimal() for seed in split_list(seeds) or [""]):
         raise ValueError(f"seeds must be whole numbers with commas, such as 0,1,2, not {seeds!r}")
@@ -84,9 +84,8 @@ def sweep(
     if todo < len(runs):
         print(f"{len(runs) - todo} of {len(runs)} runs are finished already", file=sys.stderr)
     with shell.progress("runs", todo) as advance:
-        results = run_sweep(runs, folder, workers, scheduler, advance)
-    shell.write_csv(results, folder / TABLE)
-    rows = results.to_dict("records")
+        rows = run_sweep(runs, folder, workers, scheduler, advance)
+    shell.write_csv(as_table(rows), folder / TABLE)
     if as_json:
         print(json.dumps(rows, indent=2))
         return

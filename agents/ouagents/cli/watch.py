@@ -29,8 +29,11 @@ def watch(
     import ouagents
     import ouenvs
 
-    claim_files([out] if out else [], overwrite)
-    env = ouenvs.RecordEpisodes(gym.make(ouenvs.checked_id(env_id), **parse_settings(settings)), None)
+    arguments = ouenvs.checked_arguments(env_id, parse_settings(settings))
+    if out:
+        claim_files([out], overwrite)
+        ouenvs.check_film(out, width, overwrite)
+    env = ouenvs.RecordEpisodes(gym.make(ouenvs.checked_id(env_id), **arguments), None)
     agent, name = ouagents.load_policy(policy, env, seed), Path(policy).name
     recorder = None if record is None else ouenvs.Recorder(record, name)
     for episode in range(episodes or (1 if out else 5)):

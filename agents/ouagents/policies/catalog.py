@@ -5,6 +5,7 @@ import importlib.util
 import inspect
 import sys
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from ouagents.policies.rollouts import DiscoveryPlanner
 from ouenvs import checks
 
 SHIPPED = Path(__file__).parent.parent / "shipped"
+_PREDICT = "predict(obs, state, episode_start, deterministic)"
+_ARGUMENTS = {"state", "episode_start", "deterministic"}
 
 _DISCOVERY: dict[str, type[BatchPolicy]] = {
     "passive": discovery.Passive,
@@ -89,14 +92,48 @@ def load_policy(policy: Any, env: Any, seed: int | None = 0) -> Policy:
     if isinstance(policy, SavedPolicy):
         return NetworkPolicy(policy, env, seed)
     if not inspect.isclass(policy) and hasattr(policy, "predict"):
-        return policy
+        return policy if isinstance(policy, BatchPolicy) else _Foreign(policy)
     if not callable(policy) or (inspect.isclass(policy) and not hasattr(policy, "predict")):
-        raise ValueError(f"{policy!r} is not a policy: it needs predict(obs, state, episode_start, deterministic)")
+        raise ValueError(f"{policy!r} is not a policy: it needs {_PREDICT}")
     parameters = inspect.signature(policy).parameters
-    if inspect.isclass(policy) or "env" in parameters or not parameters:
-        made = policy(**{name: value for name, value in {"env": env, "seed": seed}.items() if name in parameters})
-        return load_policy(made, env, seed)
-    return _Function(policy, env)
+    bound = partial(policy, **{name: value for name, value in {"env": env, "seed": seed}.items() if name in parameters})
+    is_maker = inspect.isclass(policy) or "env" in list(parameters)[:1] or parameters.keys() <= {"seed"}
+    if not _takes(bound, *[None] * (not is_maker)):
+        raise ValueError(f"{policy!r} is not a policy: its only required parameters may be obs, env and seed")
+    return load_policy(bound(), env, seed) if is_maker else _Function(bound, env)
+
+
+def _takes(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
+
+
+class _Foreign:
+    """Someone else's object with `predict`, which may leave out the parameters that it has no use for."""
+
+    def __init__(self, policy: Any) -> None:
+        self.policy = policy
+        parameters = inspect.signature(policy.predict).parameters
+        takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
+        self.names = [name for name in _ARGUMENTS if takes_any or name in parameters]
+        self.by_position = _takes(policy.predict, *[None] * 4) and not parameters.keys() >= _ARGUMENTS
+        if not (self.by_position or _takes(policy.predict, None, **dict.fromkeys(self.names))):
+            raise ValueError(f"{type(policy).__name__} is not a policy: it needs {_PREDICT}")
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[Any, Any]:
+        given = {"state": state, "episode_start": episode_start, "deterministic": deterministic}
+        if self.by_position:
+            result = self.policy.predict(observation, *given.values())
+        else:
+            result = self.policy.predict(observation, **{name: given[name] for name in self.names})
+        if not (isinstance(result, tuple) and len(result) == 2):
+            raise ValueError("predict must return (actions, state); with no state, return (actions, None)")
+        return result
 
 
 class _Function(BatchPolicy):
@@ -115,6 +152,8 @@ def find_policy(text: str, env: Any) -> Any:
         return _SCRIPTED[task_name(env)].get(name) or SavedPolicy.load(SHIPPED / env.unwrapped.name)
     if path.is_dir() or path.name in (CARD, ARRAYS):
         return SavedPolicy.load(path if path.is_dir() else path.parent)
+    if path.suffix == ".py":
+        raise ValueError(f"say which object in {text} is the policy, as in {text}:my_policy")
     for model in (path, path.with_name(path.name + ".zip")):
         if model.is_file():
             from ouagents.training.export import read_sb3_file
@@ -132,11 +171,22 @@ def find_policy(text: str, env: Any) -> Any:
 
 
 def _import(module: str) -> Any:
-    """As `python -m` would, with the working folder, or the file's own, on the path."""
-    folder = Path(module).resolve().parent if module.endswith(".py") else Path.cwd()
-    name = Path(module).stem if module.endswith(".py") else module
+    """A file, with its own folder on the path, or a module, with the working folder on it as for `python -m`."""
+    file = Path(module).expanduser().resolve() if module.endswith(".py") else None
+    folder = Path.cwd() if file is None else file.parent
     if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
-    if not all(part for part in name.split(".")) or importlib.util.find_spec(name) is None:
+        sys.path.insert(0 if file is None else len(sys.path), str(folder))
+    if file is not None:
+        return _import_file(file)
+    if not all(module.split(".")) or importlib.util.find_spec(module) is None:
         raise ModuleNotFoundError(f"there is no module {module!r} in {folder} or among the installed packages")
-    return importlib.import_module(name)
+    return importlib.import_module(module)
+
+
+@cache
+def _import_file(file: Path) -> Any:
+    """Under a name that holds its whole path, since two versions of a policy often have one file name."""
+    spec: Any = importlib.util.spec_from_file_location(f"policy_{str(file).encode().hex()}", file)
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module

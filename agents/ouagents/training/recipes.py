@@ -52,6 +52,7 @@ class Recipe:
         for name, most in counts.items():
             checks.integer(name, getattr(self, name), 1, most)
         checks.integer("batch_size", self.batch_size, 2)
+        checks.integer("n_envs × n_steps", self.n_envs * self.n_steps, 2, 2**24)
         for name in ("gamma", "gae_lambda", "ent_coef"):
             checks.number(name, getattr(self, name), 0, 1)
         checks.positive("learning_rate", self.learning_rate, 1)
@@ -59,6 +60,7 @@ class Recipe:
 
 
 RECIPE_KEYS = tuple(field.name for field in fields(Recipe))
+_PPO_ONLY = RECIPE_KEYS[RECIPE_KEYS.index("n_steps") :]
 
 # By the name of the task's class.
 _PPO = {
@@ -82,6 +84,8 @@ def recipe_for(env: Any, algo: str, changes: Mapping[str, Any]) -> Recipe:
     if checks.choice("algorithm", algo, ALGORITHMS) == "sac":
         sac = {"steps": 1_000_000, "n_envs": 64, "batch_size": 256, "width": 128, "gamma": min(recipe.gamma, 0.95)}
         recipe = replace(recipe, view="belief", quiet_rewards=False, **sac)  # type: ignore[arg-type]
+        if idle := [key for key in _PPO_ONLY if changes.get(key, getattr(recipe, key)) != getattr(recipe, key)]:
+            raise ValueError(f"{idle[0]} is a setting of ppo, and has no effect on sac")
     recipe = replace(recipe, **changes)
     if isinstance(VIEWS[recipe.view](env, 1).action_space, gym.spaces.Discrete) and algo == "sac":
         raise ValueError(f"sac needs continuous actions, which the view {recipe.view!r} lacks: use 'belief' or 'plain'")

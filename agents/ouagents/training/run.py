@@ -42,7 +42,7 @@ class Job:
     def checked(cls, env_id: str, algo: str, seed: int, settings: Mapping[str, Any]) -> "Job":
         """`settings` mixes the recipe's with the environment's."""
         name, algo = ouenvs.checked_id(env_id), algo.lower()
-        checks.known("setting", settings, [*RECIPE_KEYS, *_argument_names(name)])
+        checks.known("setting", settings, [*RECIPE_KEYS, *ouenvs.default_arguments(name), "max_episode_steps"])
         changes = {key: value for key, value in settings.items() if key in RECIPE_KEYS}
         arguments = {key: value for key, value in settings.items() if key not in RECIPE_KEYS}
         env = make_batch(name, 1, arguments)
@@ -59,10 +59,6 @@ class Job:
             word for pair in (self.arguments | asdict(self.recipe)).items() for word in ("--set", format_setting(*pair))
         ]
         return shlex.join(["ouagents", "train", self.env_id, "--algo", self.algo, "--seed", str(self.seed), *options])
-
-
-def _argument_names(env_id: str) -> list[str]:
-    return [*ouenvs.TaskEnv(env_id).arguments, "gain", "info_weight", "stop_at", "parameters", "max_episode_steps"]
 
 
 def train(
@@ -189,6 +185,8 @@ def _write(out: Path, policy: SavedPolicy, rows: list[dict[str, float]], state: 
 
 def _earlier_run(job: Job, out: Path, resume: bool, torch: Any) -> dict[str, Any] | None:
     """The checkpoint to go on from. It holds tensors and plain values alone, and nothing else is read from it."""
+    if resume and not out.is_dir():
+        raise FileNotFoundError(f"there is no run to resume in {out}")
     if not (resume and (out / CHECKPOINT).exists()):
         if taken := [name for name in (CHECKPOINT, CARD, CURVE, PLOT) if (out / name).exists()]:
             mend = "choose another folder" + ("" if resume else ", or go on with --resume")
@@ -200,9 +198,7 @@ def _earlier_run(job: Job, out: Path, resume: bool, torch: Any) -> dict[str, Any
         was, now = earlier["job"], _identity(job)
     except Exception as error:  # torch has no one class for a bad file
         raise ValueError(f"{out / CHECKPOINT} is damaged ({type(error).__name__}): train into another folder") from None
-    for key in [*was, *now]:
-        if was.get(key) != now.get(key):
-            raise ValueError(
-                f"the run in {out} has {key}={was.get(key)}, not {now.get(key)}: resume it as it was begun"
-            )
+    if changed := [key for key in was | now if was.get(key) != now.get(key)]:
+        listed = ", ".join(f"{key}={was.get(key)}, not {now.get(key)}" for key in changed)
+        raise ValueError(f"the run in {out} has {listed}: resume it with the command that began it")
     return earlier
