@@ -17,7 +17,7 @@ SEED = 2027  # kept for this page: nothing is trained or tuned on it
 # Slow policies play the first episodes of the same list, and are paired with those.
 EPISODES = {"OUDiscoverLarge-v0": 2000, "OUIdentify-v0": 2000, "OUIntervene-v0": 2000, "BuckleExperiment-v0": 50_000}
 USUAL = 10_000
-PLANNER_EPISODES = {"OUDiscoverLarge-v0": 100, "OUIdentify-v0": 20, "OUIntervene-v0": 20} | dict.fromkeys(
+PLANNER_EPISODES = {"OUDiscoverLarge-v0": 100, "OUIdentify-v0": 500, "OUIntervene-v0": 500} | dict.fromkeys(
     ("OUDiscover-v0", "OUDiscoverLocal-v0", "OUDiscoverSlow-v0"), 2000
 )
 CONTROL_EPISODES = 6000

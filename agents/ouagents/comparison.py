@@ -181,4 +181,4 @@ def _cell(row: Mapping[str, Any], name: str) -> str:
     value, (low, high) = row[name], row[f"{name}_ci"]
     half = max(high - value, value - low)
     digits = 3 if name.endswith("accuracy") else 1 if half >= 0.95 else 2 if half >= 0.0095 or name == "bits" else 3
-    return f"{value:.{digits}f} ±{half:.{digits}f}"
+    return f"{value:z.{digits}f} ±{half:.{digits}f}"

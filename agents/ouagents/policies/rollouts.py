@@ -7,9 +7,11 @@ import numpy as np
 
 import ouenvs
 from ouagents.policies.discovery import Greedy
+from ouagents.policies.foresight import Outlook
 from ouagents.policies.policy import Array, Memory, choose
 
 _IMAGINED_CONFIGURATIONS = 400_000  # in one batch of futures: enough to be quick, few enough to stay in cache
+_DEPTH = 5  # steps in a future, with a hand that jumps
 _STEPS_PER_NAT = 0.4  # of doubt about an effect, at the end of a future
 
 
@@ -21,9 +23,10 @@ class DiscoveryPlanner(Greedy):
     is left. All moves meet the same networks and the same noise.
     """
 
-    def __init__(self, env: Any, seed: int | None = 0, candidates: int = 3, futures: int = 128, depth: int = 5) -> None:
+    def __init__(self, env: Any, seed: int | None = 0, candidates: int = 3, futures: int = 128) -> None:
         super().__init__(env, seed)
-        self.candidates, self.futures, self.depth = candidates, futures, depth
+        self.candidates, self.futures = candidates, futures
+        self.depth = min(round(_DEPTH * math.sqrt(2 / self.foresight.reach)), 30)  # a slow hand's moves pay off later
         arguments, self.hypotheses = self.env.arguments, self.foresight.hypotheses
         stop_at = min(arguments.get("stop_at") or 0.99, 1 - 1e-5)
         self.sure = math.log(1 / stop_at - 1)
@@ -39,16 +42,20 @@ class DiscoveryPlanner(Greedy):
 
     def hold(self, values: Array, memory: Memory) -> Array:
         log_weights = memory.observer.log_weights
-        options = np.argsort(-self.foresight.outlook(log_weights, values).scores, 0, kind="stable")[: self.candidates]
-        chosen, needed = options[0].copy(), np.flatnonzero(memory.needed)
+        outlook = self.foresight.outlook(log_weights, values)
+        options = np.argsort(-outlook.scores, 0, kind="stable")[: self.candidates]
+        chosen, needed = options[0].copy(), np.flatnonzero(memory.needed & self._unsure(outlook))
         for first in range(0, len(needed), self.group):
             lanes = np.resize(needed[first : first + self.group], self.group)
             costs = self._costs(log_weights[..., lanes], values[:, lanes], options[:, lanes].T)
-            chosen[lanes] = options[costs.argmin(1), lanes]
+            chosen[lanes] = options[costs.mean(-1).argmin(1), lanes]
         return self.moves[chosen]
 
+    def _unsure(self, outlook: Outlook) -> Array:
+        return np.log(np.exp(outlook.doubt).sum(0)) > self.sure
+
     def _costs(self, log_weights: Array, values: Array, options: Array) -> Array:
-        """(group, candidates) mean costs. The imagined lanes are laid out as (group, candidates, futures)."""
+        """(group, candidates, futures) costs. The imagined lanes are laid out in the same way."""
         env, copies = self.imagined, self.candidates * self.futures
         drawn = choose(log_weights, self.rng.random((len(log_weights), self.futures, self.group), np.float32))
         networks = np.repeat(self.hypotheses.networks(drawn.T), self.candidates, 0).reshape(-1, self.n, self.n)
@@ -60,9 +67,8 @@ class DiscoveryPlanner(Greedy):
         for _ in range(self.depth):
             seen = env.advance(self.moves[moves])[-1]["values"]
             outlook = self.foresight.outlook(env.observer.log_weights, seen.T / np.float32(self.settings.bound))
-            excess = np.log(np.exp(outlook.doubt).sum(0)) - self.sure
-            running = running & (excess > 0)
+            running = running & self._unsure(outlook)
             cost += running
             moves = outlook.scores.argmax(0)
         cost += running * np.maximum(outlook.doubt - self.sure + 1, 0).sum(0) * _STEPS_PER_NAT
-        return cost.reshape(self.group, self.candidates, -1).mean(-1)
+        return cost.reshape(self.group, self.candidates, -1)

@@ -65,7 +65,7 @@ _PPO_ONLY = RECIPE_KEYS[RECIPE_KEYS.index("n_steps") :]
 # By the name of the task's class.
 _PPO = {
     "Intervene": Recipe(view="moves", steps=1_500_000, gae_lambda=0.5),
-    "Identify": Recipe(view="belief", steps=3_000_000, gamma=0.0, ent_coef=0.0),
+    "Identify": Recipe(view="belief", steps=3_000_000, gae_lambda=0.7, ent_coef=0.0, reward_scale=5.0),
     "Control": Recipe(
         view="steering", steps=5_000_000, n_steps=64, gamma=0.98, ent_coef=0.02, learning_rate=3e-3, reward_scale=0.05
     ),
