@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ouenvs import checks
 from ouenvs.envs.face import RENDER_MODES, Face, checked_actions, nan_error
+from ouenvs.kernels.program import Relay
 from ouenvs.observers.observer import ENTROPY, GAIN, RESET, RESTART, REWARD, STEP, TERMINATED, TRUNCATED
 from ouenvs.tasks.task import MAX_STEPS
 
@@ -46,6 +47,8 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
             self.metadata | {"autoreset_mode": autoreset_mode},
         )
         self._build(name, lanes, limit, render_mode, arguments)
+        if self.observer is not None:
+            self._relay = Relay(self.task.program, self.observer.program)
         self.single_observation_space, self.single_action_space = self._observation_box, self._action_box
         self.observation_space = batch_space(self._observation_box, lanes)
         self.action_space = batch_space(self._action_box, lanes)
@@ -114,11 +117,11 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         new = np.zeros if order == RESTART else empty  # a restart leaves most lanes unwritten
         scores, ends = new((1 if observer is None else 3, lanes)), new((2, lanes), bool)
         numbers, flags = new((self._number_count, lanes), float32), new((self._flag_count, lanes), bool)
-        if not task.program.run(order, self._obs_size, actions, obs, scores, ends, numbers, flags):
+        args = order, self._obs_size, actions, obs, scores, ends, numbers, flags
+        if not (task.program.run(*args) if observer is None else self._relay.run(args, (order, obs, scores, ends))):
             raise nan_error(actions)
         info = task.info(numbers, flags)
         if observer is not None:
-            observer.program.run(order, obs, scores, ends)
             info["info_gain"], info["entropy"] = scores[GAIN], scores[ENTROPY]
         for guest in self.guests:
             guest.follow(order, ends)

@@ -1,14 +1,12 @@
-"""A kernel bound to its state, and the threads that run it.
+"""A kernel bound to its state.
 
 Python hands a kernel one header that holds every setting and the address of every array, so a call costs the
 same however many there are. Inside, `at(header, tile)` gives them by name.
 """
 
 import hashlib
-import os
 from collections import namedtuple
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache, cached_property, partial
 from types import FunctionType
 from typing import Any
@@ -21,14 +19,12 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 from numpy.typing import NDArray
 
-from ouenvs import checks
 from ouenvs.kernels.compiler import jit
 from ouenvs.kernels.memory import PointerType
 from ouenvs.kernels.state import Field, Lanes, Scratch, Table, aligned_zeros, tile_count
+from ouenvs.kernels.threads import run_side_by_side, shares
 from ouenvs.kernels.vectors import WIDTH
 
-# Waking a thread takes tens of microseconds, so each must be given several times that much to do.
-_NANOSECONDS_PER_THREAD = 200_000
 _MOST_STACK_ROWS = 64
 
 
@@ -122,28 +118,6 @@ def _compiled(kernel: FunctionType, fields: Layout, arguments: tuple[Any, ...]) 
     ), dispatcher
 
 
-def thread_limit() -> int:
-    """The most threads that a kernel may use: `OUENVS_THREADS`, or else the cores that this process has."""
-    text = os.environ.get("OUENVS_THREADS")
-    if text:
-        return checks.integer("OUENVS_THREADS", int(text) if text.isdecimal() else text, 1)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, since a forked child inherits none of its parent's threads."""
-    return ThreadPoolExecutor(thread_name_prefix="ouenvs")
-
-
-def _run_in_threads(calls: list[Callable[..., Any]], *args: Any) -> Any:
-    futures = [_pool(os.getpid()).submit(call, *args) for call in calls[1:]]
-    try:
-        return calls[0](*args)
-    finally:
-        wait(futures)
-
-
 class Program:
     """`kernel(header, *arguments)` over a batch of `lanes`.
 
@@ -166,22 +140,25 @@ class Program:
     ) -> None:
         self.baked = baked
         self.kernel, self.arguments, self.lanes, self.fields = kernel, arguments, lanes, dict(fields)
-        tiles = tile_count(lanes)
-        worthwhile = min(int(tiles * tile_cost / _NANOSECONDS_PER_THREAD), tiles)
-        self.workers = min(worthwhile, thread_limit()) if worthwhile > 1 else 1
+        self.tile_cost, self.shares = tile_cost, shares(tile_count(lanes), tile_cost)
 
     @cached_property
     def run(self) -> Callable[..., Any]:
         """The bound kernel. It is compiled, or read from the cache, when first asked for."""
-        self._scratch: list[NDArray[Any]] = []
-        calls: list[Callable[..., Any]] = []
-        for worker in range(self.workers):
-            first, last = (tile_count(self.lanes) * edge // self.workers for edge in (worker, worker + 1))
-            fields = {"lanes": self.lanes, "worker": worker, "first": first, "last": last, **self.fields}
+        return _shared_out(self.parts(self.shares))
+
+    def parts(self, tiles: list[range]) -> list[Callable[..., Any]]:
+        """The kernel, bound to each thread's tiles."""
+        parts: list[Callable[..., Any]] = []
+        for worker, share in enumerate(tiles):
+            fields = {"lanes": self.lanes, "worker": worker, "first": share.start, "last": share.stop, **self.fields}
             layout = tuple((name, _kind(field), self._baked(name, field)) for name, field in fields.items())
-            entry, _ = _compiled(self.kernel, layout, self.arguments)
-            calls.append(partial(entry, np.array([self._words(field) for field in fields.values()], np.int64)))
-        return calls[0] if self.workers == 1 else partial(_run_in_threads, calls)
+            arrays = {name: array for name, field in fields.items() if (array := _array(field)) is not None}
+            header = np.array([_words(field, arrays.get(name)) for name, field in fields.items()], np.int64)
+            part: Any = partial(_compiled(self.kernel, layout, self.arguments)[0], header)
+            part.arrays = arrays  # the header's addresses hold for as long as it can be called
+            parts.append(part)
+        return parts
 
     def _baked(self, name: str, field: Field) -> Any:
         if isinstance(field, Scratch):
@@ -190,17 +167,52 @@ class Program:
             return None
         return tuple(field.data.ravel().tolist()) if isinstance(field, Table) else field
 
-    def _words(self, field: Field) -> tuple[int, int]:
-        if isinstance(field, Scratch):
-            self._scratch.append(aligned_zeros((field.rows, WIDTH), field.dtype))
-            return self._scratch[-1].ctypes.data, 0
-        if isinstance(field, Lanes | Table):
-            return field.data.ctypes.data, field.data.strides[0] if isinstance(field, Lanes) else 0
-        return int(np.float64(field).view(np.int64)) if isinstance(field, float) else int(field), 0
+    def __getstate__(self) -> dict[str, Any]:
+        return _unbound(self)
+
+
+class Relay:
+    """Two programs over one batch. Each thread takes its tiles through both, while they are in its cache."""
+
+    def __init__(self, first: Program, second: Program) -> None:
+        self.programs = first, second
+        self.shares = shares(tile_count(first.lanes), first.tile_cost + second.tile_cost)
+
+    @cached_property
+    def run(self) -> Callable[..., Any]:
+        """Takes a tuple of arguments for each. The second runs only if the first returns true, and that is returned."""
+        pairs = zip(*(program.parts(self.shares) for program in self.programs), strict=True)
+        return _shared_out([partial(_one_after_the_other, *pair) for pair in pairs])
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without addresses, so that a copy binds to its own arrays."""
-        return {name: value for name, value in vars(self).items() if name not in ("run", "_scratch")}
+        return _unbound(self)
+
+
+def _one_after_the_other(first: Any, second: Any, first_args: tuple[Any, ...], second_args: tuple[Any, ...]) -> bool:
+    if succeeded := first(*first_args):
+        second(*second_args)
+    return succeeded
+
+
+def _shared_out(parts: list[Callable[..., Any]]) -> Callable[..., Any]:
+    return parts[0] if len(parts) == 1 else partial(run_side_by_side, parts)
+
+
+def _unbound(runner: Program | Relay) -> dict[str, Any]:
+    """Its state without addresses, so that a copy binds to its own arrays."""
+    return {name: value for name, value in vars(runner).items() if name != "run"}
+
+
+def _array(field: Field) -> NDArray[Any] | None:
+    if isinstance(field, Scratch):
+        return aligned_zeros((field.rows, WIDTH), field.dtype)
+    return field.data if isinstance(field, Lanes | Table) else None
+
+
+def _words(field: Any, array: NDArray[Any] | None) -> tuple[int, int]:
+    if array is not None:
+        return array.ctypes.data, array.strides[0] if isinstance(field, Lanes) else 0
+    return int(np.float64(field).view(np.int64)) if isinstance(field, float) else int(field), 0
 
 
 def named_after(rule: Callable[..., Any], kernel: Any) -> Any:

@@ -104,7 +104,7 @@ def log_likelihoods(
                 table.write(rows)
                 own: dict[str, Field] = {"steps": table, "factors": len(group), "sums": Scratch(space.size, np.float64)}
                 program = Program(_sum_steps, (float,), len(rows), fields | own, len(group) * step_cost(space, draws))
-                out = np.empty((program.workers, len(group), space.size))
+                out = np.empty((len(program.shares), len(group), space.size))
                 program.run(out)
                 totals[group] = out.sum(0) + constant
     return totals

@@ -15,7 +15,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
 
 import ouenvs
-from ouenvs.kernels import program
+from ouenvs.kernels import threads
 from rollouts import episode, play, random_actions, same, short
 
 pytestmark = pytest.mark.parametrize("env_id", ouenvs.IDS)
@@ -118,12 +118,12 @@ def test_the_wrappers_equal_the_arguments(env_id, mode):
 
 
 def test_threads_change_nothing(env_id, monkeypatch):
-    monkeypatch.setattr(program, "_NANOSECONDS_PER_THREAD", 1)
+    monkeypatch.setattr(threads, "_NANOSECONDS_PER_THREAD", 1)
     results = []
-    for threads in (1, 3):
-        monkeypatch.setenv("OUENVS_THREADS", str(threads))
+    for count in (1, 3):
+        monkeypatch.setenv("OUENVS_THREADS", str(count))
         env = gym.make_vec(env_id, 70, autoreset_mode="SameStep", **short(env_id))
-        assert env.task.program.workers == threads
+        assert len(env.task.program.shares) == count
         results.append(play_vector(env, random_actions(env, 25), 0))
     same(*results)
 
