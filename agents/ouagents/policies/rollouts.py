@@ -63,7 +63,8 @@ class DiscoveryPlanner(Greedy):
             options={"network": networks, "values": np.repeat(values.T.astype(float) * self.settings.bound, copies, 0)}
         )
         env.observer.log_weights = np.repeat(log_weights, copies, -1)
-        moves, cost, running = np.repeat(options.ravel(), self.futures), np.zeros(env.num_envs), np.True_
+        moves, cost = np.repeat(options.ravel(), self.futures), np.zeros(env.num_envs)
+        running = np.ones(env.num_envs, bool)
         for _ in range(self.depth):
             seen = env.advance(self.moves[moves])[-1]["values"]
             outlook = self.foresight.outlook(env.observer.log_weights, seen.T / np.float32(self.settings.bound))
