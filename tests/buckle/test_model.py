@@ -36,7 +36,7 @@ def test_one_trial_follows_equations_1_to_8(q_o, q_u, prior, alpha_o, alpha_u):
     }
     for (o, e), u in printed.items():
         error = e - (o * q_o + u * q_u - o * q_o * u * q_u)
-        expected = u, q_o + o * alpha_o * 0.5 * error, q_u + u * alpha_u * 0.5 * error
+        expected = u, min(q_o + o * alpha_o * 0.5 * error, 1), min(q_u + u * alpha_u * 0.5 * error, 1)
         after = Buckle(alpha_o, alpha_u, hidden_rate=prior).step(q_o, q_u, o, e)
         assert [float(each) for each in after] == pytest.approx(expected, abs=1e-12)
 
