@@ -51,8 +51,8 @@ def evaluate(env_id: str, policy: Any, episodes: int = 1000, seed: int = 0, **ar
 def make_batch(env_id: str, lanes: int, arguments: Mapping[str, Any]) -> Any:
     """A native vector env whose episodes are sure to come to their end."""
     env: Any = gym.make_vec(ouenvs.checked_id(env_id), lanes, **ouenvs.checked_arguments(env_id, arguments))
-    limit, horizon = env.spec.kwargs.get("max_episode_steps") or -1, env.task.horizon
-    if not horizon and limit == -1:
+    limit, horizon = env.limit, env.task.horizon
+    if not (horizon or limit):
         raise ValueError("these episodes might never end: give max_episode_steps a number")
     if 0 < limit < horizon:
         length = "horizon" if "horizon" in env.arguments else "trials"

@@ -14,9 +14,8 @@ from ouenvs.buckle.infer import infer_stream, unexplained_excess
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import causal_power, delta_p
 from ouenvs.cli.output import Output, announce, cell
-from ouenvs.cli.shell import print_table
+from ouenvs.cli.shell import print_table, write_csv
 from ouenvs.ou.posterior import Posterior
-from ouenvs.recording.tables import as_cell
 
 _MOST_LINES = 60
 _SIGNS = {"inverted": -1, "none": 0, "regular": 1}
@@ -52,8 +51,7 @@ def report_series(series: Series, observer: str, settings: dict[str, Any], top: 
     if paths:
         from ouenvs.analysis.data_figures import plot_series
 
-        links = [link | {end: as_cell(link[end]) for end in ("cause", "effect")} for link in result["links"]]
-        pd.DataFrame(links).to_csv(paths[0], index=False)
+        write_csv(pd.DataFrame(result["links"]), paths[0])
         plot_series(paths[1], series, fit.posterior)
     output.show(result, _print_series)
     announce(paths)
@@ -195,7 +193,7 @@ def report_trials(trials: Trials, observer: str, hidden_rate: float | None, outp
     if paths:
         from ouenvs.analysis.data_figures import plot_trials
 
-        pd.DataFrame(columns).to_csv(paths[0], index=False)
+        write_csv(pd.DataFrame(columns), paths[0])
         plot_trials(paths[1], trials, posterior, trace)
     output.show(result, _print_trials)
     announce(paths)

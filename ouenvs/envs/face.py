@@ -34,11 +34,17 @@ def default_arguments(name: str) -> dict[str, Any]:
     return own | _OBSERVER_DEFAULTS | {"observer": None} | dict(ENTRIES[name].arguments)
 
 
+def checked_limit(max_episode_steps: Any) -> int:
+    """Gymnasium's time limit as a task takes it: 0 where there is none."""
+    if max_episode_steps in (None, -1):
+        return 0
+    return checks.integer("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
+
+
 def checked_arguments(env_id: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """Arguments that a user typed, with their names checked before `gym.make` can take one for its own."""
     checks.known("argument", arguments, [*default_arguments(checked_id(env_id)), "max_episode_steps"])
-    if arguments.get("max_episode_steps") is not None and arguments["max_episode_steps"] != -1:
-        checks.integer("max_episode_steps", arguments["max_episode_steps"], 1, MAX_STEPS)
+    checked_limit(arguments.get("max_episode_steps"))
     return dict(arguments)
 
 

@@ -11,10 +11,9 @@ from numpy import empty, float32
 from numpy.typing import NDArray
 
 from ouenvs import checks
-from ouenvs.envs.face import RENDER_MODES, Face, checked_actions, nan_error
+from ouenvs.envs.face import RENDER_MODES, Face, checked_actions, checked_limit, nan_error
 from ouenvs.kernels.program import Relay
 from ouenvs.observers.observer import ENTROPY, GAIN, RESET, RESTART, REWARD, STEP, TERMINATED, TRUNCATED
-from ouenvs.tasks.task import MAX_STEPS
 
 Array = NDArray[Any]
 Info = dict[str, Any]
@@ -36,9 +35,7 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         **arguments: Any,
     ) -> None:
         self.num_envs = lanes = checks.integer("num_envs", num_envs, 1, MAX_ENVS)
-        limit = 0
-        if max_episode_steps not in (None, -1):
-            limit = checks.integer("max_episode_steps", max_episode_steps, 1, MAX_STEPS)
+        self.limit = limit = checked_limit(max_episode_steps)
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
