@@ -16,10 +16,10 @@ from scipy.stats import qmc
 
 from ouenvs import checks
 from ouenvs.ou.hypotheses import Hypotheses, hypotheses
-from ouenvs.ou.infer import log_likelihoods
 from ouenvs.ou.likelihood import Draws
 from ouenvs.ou.model import OUModel
 from ouenvs.ou.posterior import Posterior
+from ouenvs.ou.series_likelihood import log_likelihoods
 from ouenvs.recording.episode import Episode
 
 REPRESENTATIONS = ("states", "differences", "trinarised")

@@ -47,8 +47,9 @@ def infer(
     """
     from ouenvs.analysis.columns import Trials, interpret
     from ouenvs.analysis.table import read_table
-    from ouenvs.cli.inference import report_series, report_trials, series_settings
     from ouenvs.cli.output import Output
+    from ouenvs.cli.series_report import report_series, series_settings
+    from ouenvs.cli.trials_report import report_trials
 
     settings = series_settings(omega, sigma, bound, strengths, link_prob, max_parents)
     data = interpret(read_table(file, decimal, encoding), None if columns is None else columns.split(","))
