@@ -11,6 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ouenvs.machine import free_memory
+
 
 def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite number from `low` to `high`."""
@@ -80,9 +82,7 @@ def fits_in_memory(what: str, size: float, instead: str) -> None:
     """Refuse a job of `size` bytes that this machine cannot hold, before anything is allocated."""
     if size < 2**27:
         return
-    import psutil
-
-    free = psutil.virtual_memory().available
+    free = free_memory()
     if size > 0.8 * free:
         raise ValueError(f"{what} would need {size_text(size)} of memory, and {size_text(free)} is free: {instead}")
 

@@ -13,6 +13,7 @@ from threading import Thread
 from typing import Any
 
 from ouenvs import checks
+from ouenvs.machine import usable_cores
 
 # About what it costs to wake a thread and then be woken by it.
 _NANOSECONDS_PER_THREAD = 25_000
@@ -34,7 +35,7 @@ def _thread_count(tiles: int, tile_cost: float) -> int:
         return 1
     if text := os.environ.get("OUENVS_THREADS"):
         return min(worthwhile, checks.integer("OUENVS_THREADS", int(text) if text.isdecimal() else text, 1))
-    return min(worthwhile, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    return min(worthwhile, usable_cores())
 
 
 @cache

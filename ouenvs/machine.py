@@ -1,0 +1,45 @@
+"""The cores and the memory that this process may use. In a container or a cluster job they are less than the host's."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+_MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, or its control groups' quota of them if that is less."""
+    cores = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    for files in (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us")):
+        for quota, period in _group_files("cpu", files):
+            if quota.isdecimal():
+                cores.append(math.ceil(int(quota) / int(period)))
+    return min(cores)
+
+
+def free_memory() -> int:
+    """The bytes that the host has free, or what is left under a control group's limit if that is less."""
+    import psutil
+
+    free = [psutil.virtual_memory().available]
+    for files, cache in (
+        (("memory.max", "memory.current", "memory.stat"), "inactive_file"),
+        (("memory.limit_in_bytes", "memory.usage_in_bytes", "memory.stat"), "total_inactive_file"),
+    ):
+        for limit, used, *statistics in _group_files("memory", files):
+            if limit.isdecimal():  # cached files count as used, but give way
+                free.append(int(limit) - int(used) + int(statistics[statistics.index(cache) + 1]))
+    return min(free)
+
+
+def _group_files(controller: str, files: tuple[str, ...]) -> Iterator[list[str]]:
+    """The words in these files, for each of Linux's control groups, version 1 or 2, that this process is within."""
+    for line in _MEMBERSHIPS.read_text().splitlines() if _MEMBERSHIPS.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            for each in (group, *group.parents):
+                with suppress(OSError):
+                    yield " ".join((_GROUPS / controllers / each / name).read_text() for name in files).split()
