@@ -10,6 +10,6 @@ for order in ("early", "late"):
     strengths = {
         "BUCKLE": ouenvs.Buckle().run(cause, effect).q_hidden[:, -1].mean(),
         "Rescorla–Wagner": ouenvs.RescorlaWagner().run(cause, effect).q_hidden[:, -1].mean(),
-        "Bayes": ouenvs.infer_stream(cause[0], effect[0]).q_hidden,
+        "Bayes": ouenvs.infer_stream(cause[0], effect[0], hidden_rate=0.5).q_hidden,
     }
     print(f"{order:>5}:", ", ".join(f"{name} {100 * strength:.1f}" for name, strength in strengths.items()))

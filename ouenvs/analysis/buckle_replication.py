@@ -56,5 +56,5 @@ def _simulate(cause: np.ndarray, effect: np.ndarray) -> dict[str, dict[str, Any]
             "p_hidden": {CELLS[cell]: float(trace.p_hidden[cells == cell].mean()) for cell in np.unique(cells[0])},
             "q_hidden_by_trial": (100 * trace.q_hidden.mean(0)).tolist(),
         }
-    posterior = infer_stream(cause[0], effect[0])  # the same in every order
+    posterior = infer_stream(cause[0], effect[0], hidden_rate=0.5)  # the same in every order
     return accounts | {"bayes": {"q_observed": 100 * posterior.q_observed, "q_hidden": 100 * posterior.q_hidden}}

@@ -26,7 +26,7 @@ def watched(stream, **arguments):
 
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_check_values(name):
-    posterior = ouenvs.infer_stream(*shuffled_stream(name, np.random.default_rng(0)))
+    posterior = ouenvs.infer_stream(*shuffled_stream(name, np.random.default_rng(0)), hidden_rate=0.5)
     np.testing.assert_allclose(posterior.structure, PUBLISHED[name], atol=6e-7)
     live = watched(name)
     np.testing.assert_allclose(live.structure, PUBLISHED[name], atol=3e-6)
@@ -45,9 +45,9 @@ def test_ten_thousand_trials_in_the_worst_order(cells):
     exact = direct.stream_posterior(cause, effect, nodes=2000)
     assert 0.01 < exact.max() < 0.999
     # The midpoint rule is the rougher of the two where the mass lies at an edge.
-    np.testing.assert_allclose(ouenvs.infer_stream(cause, effect).structure, exact, atol=1e-3)
+    np.testing.assert_allclose(ouenvs.infer_stream(cause, effect, hidden_rate=0.5).structure, exact, atol=1e-3)
     live = watched(np.column_stack([cause, effect]).tolist()).structure
-    np.testing.assert_allclose(live, ouenvs.infer_stream(cause, effect).structure, atol=1e-5)
+    np.testing.assert_allclose(live, ouenvs.infer_stream(cause, effect, hidden_rate=0.5).structure, atol=1e-5)
 
 
 @pytest.mark.parametrize("observer", ["normative", "local"])
@@ -74,7 +74,7 @@ def test_gains(gain):
     env = gym.make("BuckleStream-v0", observer="normative", gain=gain)
     _, _, infos = episode(env, np.zeros((60, 1)), 3)
     cause, effect = infos["cause"][1:], infos["effect"][1:]
-    p = np.array([ouenvs.infer_stream(cause[:t], effect[:t]).structure for t in range(61)])
+    p = np.array([ouenvs.infer_stream(cause[:t], effect[:t], hidden_rate=0.5).structure for t in range(61)])
     truth = [0, 1, -1].index(np.sign(env.unwrapped.world[0]))
     nats = {
         "entropy": -np.diff(entr(p).sum(1)),
@@ -105,5 +105,5 @@ def test_bad_input(arguments, cause):
 def test_a_base_rate_that_the_model_cannot_explain():
     cause, effect = np.repeat([1, 0], 100), np.tile(np.arange(100) < 90, 2)
     with pytest.warns(UserWarning, match="pass hidden_rate=1"):
-        ouenvs.infer_stream(cause, effect)
+        ouenvs.infer_stream(cause, effect, hidden_rate=0.5)
     assert ouenvs.infer_stream(cause, effect, hidden_rate=1).best == 0

@@ -110,7 +110,9 @@ def test_episodes_from_other_sources_replay():
     np.testing.assert_allclose(sliders.posterior().links, ouenvs.infer(values, held).links, atol=1e-3)
     trials = {"cause": [1, 0, 1], "effect": [1, 1, 0]}
     stream = ouenvs.Replay(ouenvs.Episode("BuckleJudge-v0", trials))
-    np.testing.assert_allclose(stream.posterior().structure, ouenvs.infer_stream(**trials).structure, atol=1e-4)
+    np.testing.assert_allclose(
+        stream.posterior().structure, ouenvs.infer_stream(**trials, hidden_rate=0.5).structure, atol=1e-4
+    )
     assert all(picture(each.scene(-1, belief=True)).std() > 5 for each in (sliders, stream))
     with pytest.raises(ValueError, match="do not fit"):
         ouenvs.Replay(ouenvs.Episode("OUIdentify-v0", trials, arguments={"n": 3}))
