@@ -45,11 +45,11 @@ def infer(
 
     Whichever of omega, sigma and the bound is not given is estimated, and what was used is printed.
     """
-    from ouenvs.analysis.columns import Trials, interpret
-    from ouenvs.analysis.table import read_table
     from ouenvs.cli.output import Output
     from ouenvs.cli.series_report import report_series, series_settings
     from ouenvs.cli.trials_report import report_trials
+    from ouenvs.series.columns import Trials, interpret
+    from ouenvs.series.table import read_table
 
     settings = series_settings(omega, sigma, bound, strengths, link_prob, max_parents)
     data = interpret(read_table(file, decimal, encoding), None if columns is None else columns.split(","))

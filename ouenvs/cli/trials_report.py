@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ouenvs.analysis.columns import Trials
 from ouenvs.buckle.grid import STRUCTURES
 from ouenvs.buckle.infer import infer_stream, unexplained_excess
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import causal_power, delta_p
 from ouenvs.cli.output import Output, announce, cell
 from ouenvs.cli.shell import print_table, write_csv
+from ouenvs.series.columns import Trials
 
 _MOST_LINES = 60
 
@@ -50,7 +50,7 @@ def report_trials(trials: Trials, observer: str, hidden_rate: float | None, outp
         "warnings": _doubts(trials, hidden_rate),
     }
     if paths:
-        from ouenvs.analysis.data_figures import plot_trials
+        from ouenvs.analysis.trials_figure import plot_trials
 
         write_csv(pd.DataFrame(columns), paths[0])
         plot_trials(paths[1], trials, posterior, trace)

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from ouenvs.analysis.columns import Trials, interpret
-from ouenvs.analysis.table import read_table
+from ouenvs.series.columns import Trials, interpret
+from ouenvs.series.table import read_table
 
 CLEAN = "time,x,y,held\n0,1.5,-2.25,\n1,3.5,4,x\n2,-0.5,1200.75,y\n3,2,0.125,\n4,7.5,-1,\n"
 VALUES = [[1.5, -2.25], [3.5, 4], [-0.5, 1200.75], [2, 0.125], [7.5, -1]]
@@ -98,12 +98,14 @@ def test_a_missing_value_is_a_gap(missing):
 
 def test_breaks_in_time_are_gaps():
     broken = [*VALUES[:3], GAP, *VALUES[3:]]
-    for times in ("01267", "01201"):
+    for times in ("01245", "01201"):
         np.testing.assert_array_equal(read(timed(*times)).values, broken)
     np.testing.assert_array_equal(read(timed(*"aaabb").replace("time", "trial")).values, broken)
-    np.testing.assert_array_equal(read(timed(*"12389").replace("time", "")).values, broken)
+    np.testing.assert_array_equal(read(timed(*"12356").replace("time", "")).values, broken)
     np.testing.assert_array_equal(read("x,y\n1.5,2\nNA,NA\n4,3\n").values, [[1.5, 2], GAP, [4, 3]])
-    assert read(timed(*"01267")).rows.tolist() == [2, 3, 4, 0, 5, 6]
+    assert read(timed(*"01267")).rows.tolist() == [2, 3, 4, 0, 0, 0, 5, 6]
+    assert read(timed(*"01267")).runs.tolist() == [0] * 8
+    assert read(timed(*"01201")).runs.tolist() == [0, 0, 0, 1, 1, 1]
 
 
 def test_options_settle_what_a_file_leaves_open():

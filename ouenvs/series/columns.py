@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ouenvs import checks
-from ouenvs.analysis.table import MISSING, Table
+from ouenvs.series.table import MISSING, Table
 
 _CLOCK = re.compile(
     r"(t|time|time[ _]?(stamp|step|point)|step|date|date[ _]?time|frame|tick|sample|seconds?|ms|day|week|month|year)"
@@ -25,12 +25,23 @@ _COUNTS = ("n", "count", "counts", "freq", "frequency", "weight")
 
 @dataclass(frozen=True)
 class Series:
-    """`values` and `held` are (rows, n). NaN is a gap; `rows` are the file's row numbers, and 0 in a gap."""
+    """A time series, with one row for each step.
+
+    Attributes:
+        names: The n variables.
+        values: (rows, n), NaN where missing. Each missing step is a row of NaN, so that trends and seasons stay in
+            phase, and one such row opens every run but the first.
+        held: (rows, n) whether a value was set by hand.
+        rows: (rows,) the file's row numbers, and 0 for a row that was put in.
+        runs: (rows,) each row's run, counted from 0.
+        notes: How the file was read, for the user.
+    """
 
     names: tuple[str, ...]
     values: NDArray[np.float64]
     held: NDArray[np.bool_]
     rows: NDArray[np.int64]
+    runs: NDArray[np.int64]
     notes: tuple[str, ...] = ()
 
 
@@ -108,17 +119,20 @@ def _series(table: Table, chosen: list[str], others: dict[str, str], notes: list
     held = _held(table, chosen, holds)
     runs = [name for key, name in others.items() if _RUN.fullmatch(key) and not _counts_rows(table, name)]
     clock = _clock(table, others)
-    order, joined = _sequence(table, clock, runs, notes)
+    order, steps = _sequence(table, clock, runs, notes)
     used = (*holds, *runs, clock)
     notes += _unused([name for name in others.values() if name not in used])
     if np.isnan(values).any():
         notes.append(f"Missing values, each a gap in the series: {np.isnan(values).sum()}.")
-    breaks = np.flatnonzero(~joined) + 1
+    steps[steps > 1 + max(1000, 4 * len(order)) / max(1, (steps > 1).sum())] = 0  # too long to fill: a new run
+    breaks = np.repeat(np.arange(1, len(order)), np.where(steps, steps - 1, 1))
+    run = np.r_[0, np.cumsum(steps == 0)]
     return Series(
         tuple(chosen),
         np.insert(values[order], breaks, np.nan, axis=0),
         np.insert(held[order], breaks, False, axis=0),
         np.insert(table.frame.index.to_numpy()[order], breaks, 0),
+        np.insert(run, breaks, run[breaks]),
         tuple(notes),
     )
 
@@ -167,15 +181,15 @@ def _clock(table: Table, others: dict[str, str]) -> str | None:
 
 def _sequence(
     table: Table, clock: str | None, runs: list[str], notes: list[str]
-) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-    """The rows' order in time, and whether each is one step before the next."""
+) -> tuple[NDArray[np.intp], NDArray[np.int64]]:
+    """The rows' order in time, and the steps from each to the next: 0 where a new run begins."""
     run = np.zeros(len(table.frame), dtype=np.int64)
     if runs:
         run = table.frame[runs].ffill().groupby(runs, sort=False, dropna=False).ngroup().to_numpy()
         notes.append(f"Runs marked by {', '.join(runs)}, all taken to share one network: {run.max() + 1}.")
     order = np.arange(len(run))
     if clock is None or len(run) < 2:
-        return order, np.diff(run) == 0
+        return order, 1 * (np.diff(run) == 0)
     times = _times(table, clock)
     by_time = np.lexsort((times, run))
     repeats = (np.diff(times[by_time]) == 0) & (np.diff(run[by_time]) == 0)
@@ -194,7 +208,7 @@ def _sequence(
         )
     if (same_run & ~joined).any():
         notes.append(f"Jumps in {clock or 'the row names'}, each a gap in the series: {(same_run & ~joined).sum()}.")
-    return order, joined
+    return order, np.where(same_run & (steps > 0), np.round(steps / usual).clip(0, 1e9), 0).astype(np.int64)
 
 
 def _times(table: Table, column: str) -> NDArray[np.float64]:
