@@ -8,25 +8,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ouenvs.cli.shell import claim_files
+from ouenvs.storage import Results
 
 
 @dataclass(frozen=True)
 class Output:
-    """The `--json`, `--out` and `--overwrite` of a command."""
+    """The `--json`, `--out` and `--overwrite` of a command, and the files that it reads."""
 
     as_json: bool
     folder: Path | None = None
     overwrite: bool = False
+    inputs: tuple[Path, ...] = ()
 
-    def claim(self, *names: str) -> list[Path]:
-        """The paths of these files, checked before the work starts; none without a folder."""
-        paths = [self.folder / name for name in names] if self.folder else []
-        claim_files(paths, self.overwrite)
-        return paths
+    def claim(self, command: str, *names: str) -> Results | None:
+        """Check, before the work starts, that `command` may write these files; None without a folder."""
+        return Results(self.folder, command, names, self.overwrite, self.inputs) if self.folder else None
 
     def show(self, result: dict[str, Any], print_tables: Callable[[dict[str, Any]], None]) -> None:
-        """Print a result as JSON, or as tables."""
+        """Print a result as JSON, or as tables. Save it first, since printing can fail."""
         if self.as_json:
             print(to_json(result))
         else:
@@ -46,7 +45,7 @@ def cell(number: float | None, form: str) -> str:
     return "-" if number is None or not math.isfinite(number) else format(number, form)
 
 
-def announce(paths: list[Path]) -> None:
+def announce(files: Results | None) -> None:
     """Say on standard error which files were written."""
-    if paths:
-        print(f"Wrote {', '.join(path.name for path in paths)} in {paths[0].parent}", file=sys.stderr)
+    if files:
+        print(f"Wrote {', '.join(files.written)} in {files.folder}", file=sys.stderr)

@@ -9,15 +9,16 @@ from ouenvs.analysis.ou_replication import replicate_ou
 from ouenvs.cli.fitting import OU_COLUMNS, OU_LEGEND
 from ouenvs.cli.output import Output, announce, cell, to_json
 from ouenvs.cli.shell import print_table, progress
+from ouenvs.storage import Results
 
 
 def report_ou(data: Path | None, no_data: bool, output: Output) -> None:
     """Table 1, the behavioural results, and Figures 2, 3, 7 and 8."""
-    simulated = output.claim("figure2.png", "figure3.png")
+    simulated = output.claim("replicate", "figure2.png", "figure3.png")
     if no_data:
         _draw_simulated(simulated)
         return
-    observed = output.claim("figure7.png", "figure8.png", "ou.json")
+    observed = output.claim("replicate", "figure7.png", "figure8.png", "ou.json")
     try:
         data = data or fetch_authors_data()
     except (OSError, ModuleNotFoundError):
@@ -27,24 +28,26 @@ def report_ou(data: Path | None, no_data: bool, output: Output) -> None:
         recordings = read_authors_data(data)
         advance(0.3)
         result = replicate_ou(recordings, advance)
-    output.show(result, _print_ou)
     if observed:
         from ouenvs.analysis.ou_figures import plot_all_judgments, plot_classic_judgments
 
-        _draw_simulated(simulated)
-        plot_classic_judgments(observed[0], recordings)
-        plot_all_judgments(observed[1], recordings)
-        observed[2].write_text(to_json(result), encoding="utf-8")
-        announce(observed)
+        with observed.writing() as draft:
+            plot_classic_judgments(draft / "figure7.png", recordings)
+            plot_all_judgments(draft / "figure8.png", recordings)
+            (draft / "ou.json").write_text(to_json(result), encoding="utf-8")
+    _draw_simulated(simulated)
+    output.show(result, _print_ou)
+    announce(observed)
 
 
-def _draw_simulated(paths: list[Path]) -> None:
-    if paths:
+def _draw_simulated(files: Results | None) -> None:
+    if files:
         from ouenvs.analysis.ou_figures import plot_dynamics, plot_step_response
 
-        plot_step_response(paths[0])
-        plot_dynamics(paths[1])
-        announce(paths)
+        with files.writing() as draft:
+            plot_step_response(draft / "figure2.png")
+            plot_dynamics(draft / "figure3.png")
+        announce(files)
 
 
 def _print_ou(result: dict[str, Any]) -> None:
@@ -73,16 +76,17 @@ def _print_ou(result: dict[str, Any]) -> None:
 
 def report_buckle(output: Output) -> None:
     """Both experiments."""
-    paths = output.claim("strengths.png", "probabilities.png", "order-effect.png", "buckle.json")
+    files = output.claim("replicate", "strengths.png", "probabilities.png", "order-effect.png", "buckle.json")
     result = replicate_buckle()
-    output.show(result, _print_buckle)
-    if paths:
+    if files:
         from ouenvs.analysis.buckle_figures import plot_order_effect, plot_probabilities, plot_strengths
 
-        for plot, path in zip((plot_strengths, plot_probabilities, plot_order_effect), paths, strict=False):
-            plot(path, result)
-        paths[-1].write_text(to_json(result), encoding="utf-8")
-        announce(paths)
+        with files.writing() as draft:
+            for plot, name in zip((plot_strengths, plot_probabilities, plot_order_effect), files.names, strict=False):
+                plot(draft / name, result)
+            (draft / "buckle.json").write_text(to_json(result), encoding="utf-8")
+    output.show(result, _print_buckle)
+    announce(files)
 
 
 def _print_buckle(result: dict[str, Any]) -> None:

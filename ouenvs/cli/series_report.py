@@ -40,16 +40,17 @@ def series_settings(
 
 def report_series(series: Series, observer: str, settings: dict[str, Any], top: int, output: Output) -> None:
     """Link probabilities and the best graphs."""
-    paths = output.claim("links.csv", "links.png")
+    files = output.claim("infer", "links.csv", "links.png")
     fit = fit_series(series.values, series.held, observer, names=series.names, **settings)
     result: dict[str, Any] = _describe(series, fit, top) | {"observer": observer, "given": list(settings)}
-    if paths:
+    if files:
         from ouenvs.analysis.data_figures import plot_series
 
-        write_csv(pd.DataFrame(result["links"]), paths[0])
-        plot_series(paths[1], series, fit.posterior)
+        with files.writing() as draft:
+            write_csv(pd.DataFrame(result["links"]), draft / "links.csv")
+            plot_series(draft / "links.png", series, fit.posterior)
     output.show(result, _print_series)
-    announce(paths)
+    announce(files)
 
 
 def _describe(series: Series, fit: SeriesFit, top: int) -> dict[str, Any]:

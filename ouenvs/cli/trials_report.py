@@ -28,7 +28,7 @@ def report_trials(trials: Trials, observer: str, hidden_rate: float | None, outp
             "BUCKLE keeps the paper's 0.5."
         )
     hidden_rate = 0.5 if hidden_rate is None else hidden_rate
-    paths = output.claim("trace.csv", "trace.png")
+    files = output.claim("infer", "trace.csv", "trace.png")
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the report has its own
         posterior = infer_stream(trials.cause, trials.effect, observer=observer, hidden_rate=hidden_rate)
     trace = buckle.run(trials.cause, trials.effect)
@@ -49,13 +49,14 @@ def report_trials(trials: Trials, observer: str, hidden_rate: float | None, outp
         "notes": notes,
         "warnings": _doubts(trials, hidden_rate),
     }
-    if paths:
+    if files:
         from ouenvs.analysis.trials_figure import plot_trials
 
-        write_csv(pd.DataFrame(columns), paths[0])
-        plot_trials(paths[1], trials, posterior, trace)
+        with files.writing() as draft:
+            write_csv(pd.DataFrame(columns), draft / "trace.csv")
+            plot_trials(draft / "trace.png", trials, posterior, trace)
     output.show(result, _print_trials)
-    announce(paths)
+    announce(files)
 
 
 def _doubts(trials: Trials, hidden_rate: float) -> list[str]:

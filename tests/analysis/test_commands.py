@@ -120,7 +120,7 @@ def test_replicate_ou(ouenvs, monkeypatch, tmp_path):
     first = json.loads((tmp_path / "out/ou.json").read_text())["models"][0]
     assert {"model", "accuracy", "judge", "bic", "best_fit"} <= set(first)
     ouenvs("replicate ou --no-data --out few")
-    assert sorted(path.name for path in (tmp_path / "few").iterdir()) == ["figure2.png", "figure3.png"]
+    assert sorted(path.name for path in (tmp_path / "few").glob("[!.]*")) == ["figure2.png", "figure3.png"]
 
 
 @pytest.mark.parametrize(

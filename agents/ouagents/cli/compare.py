@@ -1,13 +1,13 @@
 """`ouagents compare`."""
 
 import json
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ouenvs.cli import shell
+from ouenvs.cli.output import Output, announce
 
 app = shell.new_app()
 
@@ -41,24 +41,23 @@ def compare(
 
     arguments = shell.parse_settings(settings)
     lined_up, reference = comparison.line_up(env_id, split_list(policies), against, arguments)
+    files = None
     if out:
         from ouagents.plots import CURVE_PLOTS, plot_comparison
 
-        files = [out / name for name in ("episodes.csv", "summary.json", *CURVE_PLOTS)]
-        shell.claim_files(files, overwrite)
+        files = Output(as_json, out, overwrite).claim("compare", "episodes.csv", "summary.json", *CURVE_PLOTS)
     with shell.progress("episodes", episodes * len(lined_up)) as advance:
         result = comparison.run_comparison(env_id, lined_up, reference, episodes, seed, arguments, bool(out), advance)
     summary = result.summary()
+    if files:
+        with files.writing() as draft:
+            shell.write_csv(result.episodes, draft / "episodes.csv")
+            (draft / "summary.json").write_text(json.dumps(summary, indent=2) + "\n")
+            plot_comparison(result, draft)
     if as_json:
         print(json.dumps(summary, indent=2))
     else:
         title = " ".join([result.env_id, *(settings or ())]) + f": {episodes:,} episodes, seed {seed}"
         note = f"± is a 95% interval. The columns that name {reference} are paired with it, episode by episode."
         shell.print_table(title, *comparison.table(summary), note)
-    if out:
-        for path in files:  # so that no plot of an earlier comparison stays beside these
-            path.unlink(missing_ok=True)
-        shell.write_csv(result.episodes, files[0])
-        files[1].write_text(json.dumps(summary, indent=2) + "\n")
-        written = [*files[:2], *plot_comparison(result, out)]
-        print(f"Wrote {', '.join(path.name for path in written)} in {out}", file=sys.stderr)
+    announce(files)
