@@ -1,9 +1,10 @@
 """How functions are compiled and cached."""
 
 import hashlib
+import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,16 +29,42 @@ def jit(function: F) -> F:
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process
         compiled.enable_caching()
-        # Numba would look at the function's own file alone, and miss a change in what it calls.
-        index = compiled._cache._cache_file
-        index._source_stamp = (index._source_stamp, _source_digest())
+        compiled._cache._guard_against_spurious_io_errors = partial(suppress, OSError)
+        compiled._cache._cache_file = _CacheFiles(compiled._cache._cache_file._index_path)
     return compiled
 
 
+class _CacheFiles:
+    """Where one function's builds are kept, in place of numba's own files.
+
+    Numba would look at the function's own file alone, and miss a change in what it calls; and it stops at a file
+    that it cannot read or write. Here each build is sealed with a hash of itself and of all compiled source, so a
+    stale or damaged one is simply compiled again.
+    """
+
+    def __init__(self, stem: str) -> None:
+        self._stem = Path(stem)
+
+    def load(self, key: object) -> object:
+        seal, _, build = self._path(key).read_bytes().partition(b"\n")
+        return pickle.loads(build) if seal == _seal(build) else None
+
+    def save(self, key: object, data: object) -> None:
+        build = numba.core.serialize.dumps(data)
+        self._path(key).write_bytes(_seal(build) + b"\n" + build)
+
+    def _path(self, key: object) -> Path:
+        return self._stem.with_suffix(f".{hashlib.sha256(str(key).encode()).hexdigest()[:16]}.nbc")
+
+
+def _seal(build: bytes) -> bytes:
+    return hashlib.sha256(_source_digest() + build).hexdigest().encode()
+
+
 @cache
-def _source_digest() -> str:
-    digest = hashlib.sha256()
+def _source_digest() -> bytes:
+    digest = hashlib.sha256(numba.__version__.encode())
     for folder in _COMPILED_FOLDERS:
         for path in sorted((_PACKAGE / folder).glob("*.py")):
             digest.update(path.read_bytes())
-    return digest.hexdigest()
+    return digest.digest()

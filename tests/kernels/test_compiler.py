@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import ouenvs
@@ -25,7 +26,7 @@ def copy_package(folder):
 def test_a_change_in_a_callee_is_not_hidden_by_the_cache(tmp_path):
     callee = copy_package(tmp_path) / "kernels" / "functions.py"
     assert run_copy(tmp_path, STEP) == ["45.0"]
-    assert list(tmp_path.rglob("*.nbi"))
+    assert list(tmp_path.rglob("*.nbc"))
     callee.write_text(callee.read_text().replace("return min(max(x, low), high)", "return 2 * x"))
     assert run_copy(tmp_path, STEP) == ["90.0"]
 
@@ -37,4 +38,21 @@ def test_runs_with_no_writable_cache(tmp_path):
     (tmp_path / "home").touch()
     code = "import gymnasium as gym; e = gym.make('ouenvs:OUControl-v0'); e.reset(); print(e.step([0, 0])[1])"
     assert run_copy(tmp_path, code, HOME=str(tmp_path / "home"), XDG_CACHE_HOME=str(tmp_path / "home")) == ["0.0"]
-    assert not list(tmp_path.rglob("*.nbi"))
+    assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_a_damaged_or_unwritable_cache_is_passed_over(tmp_path):
+    code = "import ouenvs; print(ouenvs.RescorlaWagner().run([1], [1]).q_observed[0])"
+    run = partial(run_copy, tmp_path, code, NUMBA_CACHE_DIR=str(tmp_path))
+    assert run() == ["0.125"]
+    (build,) = tmp_path.rglob("*.nbc")
+    whole, written = build.read_bytes(), build.stat().st_mtime_ns
+    assert run() == ["0.125"]
+    assert build.stat().st_mtime_ns == written
+    for damaged in (b"", whole[:2000] + bytes(500) + whole[2500:]):
+        build.write_bytes(damaged)
+        assert run() == ["0.125"]
+        assert build.read_bytes() != damaged
+    build.unlink()
+    build.mkdir()  # not even root can write there
+    assert run() == ["0.125"]
