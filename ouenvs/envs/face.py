@@ -133,7 +133,7 @@ class Face:
             self.screen.close()
 
     def _prepare(self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None) -> None:
-        self.task.prepare(options, chosen, any(each.settings.gain == "truth" for each in self.observers))
+        self.task.prepare(options, chosen, bool(self.observers))
 
     def _truth(self, name: str) -> NDArray[np.float64]:
         if (name == "network") != self.name.startswith("OU"):

@@ -79,6 +79,15 @@ class OUModel:
         weights = np.exp(logs - logs.max())
         return weights / weights.sum()
 
+    def check_resolution(self) -> None:
+        """Refuse noise so small that an observer would mistake the rounding of float32 values for evidence."""
+        least = 1e-6 * self.bound * (1 + self.omega * max(map(abs, self.strengths)))
+        if self.sigma < least:
+            raise ValueError(
+                f"sigma={self.sigma:g} is lost in the rounding of float32 values, and the observer would be sure "
+                f"and wrong: raise it above {least:.2g}, or lower bound"
+            )
+
     def allows(self, networks: NDArray[np.float64]) -> bool:
         """Whether the prior gives each of these (..., n, n) networks some probability."""
         links = networks[..., ~np.eye(self.n, dtype=bool)].astype(np.float32)

@@ -199,13 +199,14 @@ class SliderTask(Task):
         return self.evidence.truth.read().astype(float).reshape(self.lanes, self.settings.n, -1)
 
     def new_observer(self, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> NetworkObserver:
-        if settings.gain == "truth" and self._listed is not None:
+        self.settings.check_resolution()
+        if self._listed is not None:
             self._check_possible(self._listed)
         return NetworkObserver(self.settings.model, settings, evidence, offset)
 
     def _check_possible(self, networks: NDArray[np.float64]) -> None:
         if not self.settings.allows(networks):
             raise ValueError(
-                "gain='truth' needs networks that the observer holds possible: "
-                f"add their strengths to strengths={list(self.settings.strengths)}, or use another gain"
+                "the observer would be sure and wrong, since a network is not one that it holds possible: widen "
+                f"strengths={list(self.settings.strengths)} or link_prob={self.settings.link_prob} to cover it"
             )

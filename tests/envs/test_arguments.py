@@ -26,6 +26,11 @@ from rollouts import episode, random_actions, same
         ("OUDiscover-v0", {"stop_at": 99}, "stop_at must be from 0 to 1"),
         ("OUDiscover-v0", {"gain": "bits"}, "unknown gain"),
         ("OUDiscover-v0", {"gain": "truth", "networks": [[0, 0.3], [0, 0]]}, "holds possible"),
+        ("OUDiscover-v0", {"networks": [[0, 0.3], [0, 0]]}, "holds possible"),
+        ("OUDiscover-v0", {"networks": "paper", "link_prob": 0}, "holds possible"),
+        ("OUDiscoverLocal-v0", {"networks": "paper", "link_prob": 1}, "holds possible"),
+        ("OUDiscover-v0", {"sigma": 1e-9}, "lost in the rounding"),
+        ("OUDiscover-v0", {"bound": 1e9}, "lost in the rounding"),
         ("OUDiscover-v0", {"n": 18}, "GB of memory: use max_parents"),
         ("OUIntervene-v0", {"stop_at": 0.9}, "no effect without an observer"),
         ("OUIdentify-v0", {"networks": [[0, 0.3], [0, 0]]}, "cannot be answered"),
@@ -55,8 +60,12 @@ def test_a_refused_network_changes_nothing():
     env, twin = gym.make("OUDiscover-v0"), gym.make("OUDiscover-v0")
     actions = random_actions(env, 5)
     episode(env, actions), episode(twin, actions)
-    for options in ({"network": np.eye(3), "values": [1, 2, 3]}, {"network": np.zeros((3, 3)), "values": [0, 0, 500]}):
-        with pytest.raises(ValueError, match=r"diagonal|within"):
+    for options in (
+        {"network": np.eye(3), "values": [1, 2, 3]},
+        {"network": np.zeros((3, 3)), "values": [0, 0, 500]},
+        {"network": 0.3 * ouenvs.PAPER_NETWORKS[0]},
+    ):
+        with pytest.raises(ValueError, match=r"diagonal|within|holds possible"):
             env.reset(seed=9, options=options)
     same(env.step(actions[0]), twin.step(actions[0]))
     same(episode(env, actions, None), episode(twin, actions, None))
@@ -98,3 +107,13 @@ def test_ids_work_in_workers_even_after_threads_have_run(context):
     actions = random_actions(big, 1)[0]
     np.testing.assert_array_equal(workers.step(actions[:1])[0][0], big.step(actions)[0][0])
     workers.close()
+
+
+@pytest.mark.parametrize(("omega", "strength"), [(0.1, 1), (1, 1), (0.001, 1), (2, 30)])
+def test_the_observer_is_right_when_sure_at_the_least_noise_allowed(omega, strength):
+    arguments = {"omega": omega, "strengths": [-strength, 0, strength], "sigma": 1.01e-4 * (1 + omega * strength)}
+    env = gym.make_vec("OUDiscover-v0", 1000, autoreset_mode="Disabled", stop_at=None, **arguments)
+    episode(env, random_actions(env, 12))
+    sure = [(p.best == truth).all() for p, truth in zip(env.posterior, env.network, strict=True) if p.entropy < 0.05]
+    assert len(sure) > 100
+    assert np.mean(sure) > 0.99

@@ -212,7 +212,7 @@ def test_extreme_settings_stay_finite_and_inside_the_spaces(env_id):
     if env_id.startswith("OU"):
         shared = {"strengths": [-5, 0, 5], "networks": "uniform"}
         extremes = [
-            shared | {"sigma": 1e-9, "omega": 1},
+            shared | {"sigma": 1e-3, "omega": 1},
             shared | {"sigma": 1e9, "omega": 1e-6},
             shared | {"omega": 10},
         ]

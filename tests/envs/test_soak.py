@@ -7,7 +7,7 @@ from rollouts import random_actions
 
 UNSTABLE = ouenvs.from_links([[5] * 6, [-5] * 6, [5, 0, -5, 5, 5, -5]]).tolist()
 EXTREMES = [
-    {"sigma": 1e-9, "gain": "truth"},
+    {"sigma": 2e-4, "gain": "truth"},
     {"sigma": 1e9, "gain": "surprise"},
     {"networks": UNSTABLE, "observer": "local", "omega": 1, "sigma": 1e-3, "gain": "truth"},
     {"networks": UNSTABLE, "omega": 10, "max_episode_steps": -1},
