@@ -57,7 +57,7 @@ class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
             observer.program.run(order, obs, scores, ends)
             reward, info["info_gain"], info["entropy"] = scores.tolist()
         for guest in self.guests:
-            guest.follow(order, ends)
+            guest.follow(order, obs, ends)
         if self.screen is not None:
             self.screen.note(self, order, action, obs, scores, numbers, flags)
         terminated = ends.item(0)

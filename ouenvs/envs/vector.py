@@ -121,7 +121,7 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         if observer is not None:
             info["info_gain"], info["entropy"] = scores[GAIN], scores[ENTROPY]
         for guest in self.guests:
-            guest.follow(order, ends)
+            guest.follow(order, obs, ends)
         if self.screen is not None:
             self.screen.note(self, order, actions, obs, scores, numbers, flags)
         return obs, scores, ends, info

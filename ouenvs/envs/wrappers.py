@@ -1,7 +1,8 @@
 """The Bayesian observer as a wrapper, for a single and for a vector environment.
 
 For the length of each call, a wrapper's observer joins the environment at the bottom of the stack as a guest.
-So it sees every step, whatever wrappers lie between, and it ends an episode as the environment's own would.
+So it ends an episode as the environment's own would. It may know no more than the wrapped environment gives out, so
+it refuses wrappers between that change what is seen or hide steps.
 """
 
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 
 from ouenvs.envs.face import Face
 from ouenvs.envs.vector import masked, same_step_info
-from ouenvs.observers.observer import ENTROPY, GAIN, RESTART, REWARD, ObserverSettings
+from ouenvs.observers.observer import ENTROPY, GAIN, RESTART, REWARD, STEP, ObserverSettings
 
 Array = NDArray[Any]
 
@@ -29,8 +30,8 @@ class _Guest:
         restart: After a same-step reset, the observations from before it and the scores from after it.
     """
 
-    def __init__(self, face: Any, space: gym.Space[Any], settings: ObserverSettings) -> None:
-        if not isinstance(face, Face):
+    def __init__(self, env: Any, space: gym.Space[Any], settings: ObserverSettings) -> None:
+        if not isinstance(face := env.unwrapped, Face):
             raise ValueError(
                 f"an observer needs an ouenvs environment, not {type(face).__name__}. "
                 "In a sync or async vector env, give each env a BayesianObserver"
@@ -45,6 +46,7 @@ class _Guest:
         )
         self.space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
         self._shape, self.has_begun = (face.task.lanes, len(low)), False
+        self._is_direct = (env.env if type(env) is gym.wrappers.TimeLimit else env) is face
         self.scores: Any = None
         self.restart: tuple[Array, Array] | None = None
 
@@ -57,28 +59,40 @@ class _Guest:
         finally:
             self.face.guests.pop()
 
-    def follow(self, order: int, ends: Array) -> None:
+    def follow(self, order: int, obs: Array, ends: Array) -> None:
+        if order == STEP and self.scores is not None:
+            raise ValueError("a wrapper below the observer takes steps that it does not show: apply the observer first")
+        if not self._is_direct:
+            self._shown = obs[..., : len(self.face.task.low)].copy()
         scores = self.latest = np.zeros((3, self._shape[0]))
         if order == RESTART:
             self.restart = self.obs.copy(), scores
         self.observer.program.run(order, self.obs, scores, ends)
         if order != RESTART:
-            if self.scores is not None:  # a wrapper below took several steps
+            if self.scores is not None:  # a wrapper below went on to reset
                 scores = scores.copy()
                 scores[:ENTROPY] += self.scores[:ENTROPY]
             self.scores = scores
 
     def reset(self, env: Any, seed: Any, options: dict[str, Any] | None) -> tuple[Array, dict[str, Any]]:
         obs, info = self.visit(env.reset, seed=seed, options=options)
-        self.obs[:, : self.width], self.has_begun = obs, True
-        return self.obs, info
+        seen, self.has_begun = self._with_belief(obs), True
+        return seen, info
 
     def step(self, env: Any, action: Any) -> tuple[Any, ...]:
         if not self.has_begun:
             self.face.refuse_step("no episode has begun since the observer was added")
         obs, *rest = self.visit(env.step, action)
+        return self._with_belief(obs), *rest
+
+    def _with_belief(self, obs: Array) -> Array:
+        if not (self._is_direct or np.array_equal(obs[..., : self._shown.shape[-1]], self._shown)):
+            raise ValueError(
+                "a wrapper below the observer changes the observation, and the belief would give away what it hides. "
+                "If it hides nothing, as in scaling, apply the observer first"
+            )
         self.obs[:, : self.width] = obs
-        return self.obs, *rest
+        return self.obs
 
 
 class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordConstructorArgs):
@@ -104,7 +118,7 @@ class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.Record
         )
         gym.utils.RecordConstructorArgs.__init__(self, **vars(settings))
         gym.Wrapper.__init__(self, env)
-        self._guest = _Guest(env.unwrapped, env.observation_space, settings)
+        self._guest = _Guest(env, env.observation_space, settings)
         self.observation_space = self._guest.space
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
@@ -145,7 +159,7 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
             observer=observer, gain=gain, info_weight=info_weight, stop_at=stop_at, parameters=parameters
         )
         super().__init__(env)
-        self._guest = _Guest(env.unwrapped, env.single_observation_space, settings)
+        self._guest = _Guest(env, env.single_observation_space, settings)
         self.single_observation_space = self._guest.space
         self.observation_space = batch_space(self._guest.space, self.num_envs)
         self._all = np.ones(self.num_envs, bool)

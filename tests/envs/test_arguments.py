@@ -1,3 +1,5 @@
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -71,17 +73,31 @@ def test_a_refused_network_changes_nothing():
     same(episode(env, actions, None), episode(twin, actions, None))
 
 
-def test_a_wrapper_sees_the_steps_that_a_wrapper_below_takes():
-    class Twice(gym.Wrapper):
-        def step(self, action):
-            self.env.step(action)
-            return self.env.step(action)
+class Twice(gym.Wrapper):
+    def step(self, action):
+        self.env.step(action)
+        return self.env.step(action)
 
-    actions = random_actions(gym.make("OUIntervene-v0"), 5)
-    obs, rewards, _ = episode(ouenvs.BayesianObserver(Twice(gym.make("OUIntervene-v0"))), actions)
-    every, paid, _ = episode(gym.make("OUIntervene-v0", observer="normative"), actions.repeat(2, 0))
-    np.testing.assert_array_equal(obs, every[::2])
-    np.testing.assert_allclose(rewards, paid.reshape(-1, 2).sum(1))
+
+class Blurred(gym.ObservationWrapper):
+    def observation(self, obs):
+        obs *= 0.9  # in place, and with no effect on the zeros at a reset
+        return obs
+
+
+def test_a_belief_gives_away_nothing_that_a_wrapper_below_hides():
+    single, batch = partial(gym.make, "OUIntervene-v0"), gym.make_vec("OUIntervene-v0", 3)
+    for env, cause in [
+        (ouenvs.BayesianObserver(Twice(single())), "steps that it does not show"),
+        (ouenvs.BayesianObserver(Blurred(single())), "changes the observation"),
+        (ouenvs.BayesianObserver(gym.wrappers.DelayObservation(single(), 1)), "changes the observation"),
+        (ouenvs.VectorBayesianObserver(gym.wrappers.vector.NormalizeObservation(batch)), "changes the observation"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            episode(env, random_actions(env, 1))
+    actions = random_actions(single(), 5)
+    timed = episode(ouenvs.BayesianObserver(gym.wrappers.TimeAwareObservation(single())), actions)
+    same(timed[1], episode(single(observer="normative"), actions)[1])
 
 
 def test_wrappers_say_what_they_can_wrap():
