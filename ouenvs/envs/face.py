@@ -1,6 +1,7 @@
 """What the single and the vector environment share: their arguments, their spaces and their checks."""
 
 import importlib
+import secrets
 from collections.abc import Mapping
 from dataclasses import asdict, fields
 from typing import Any, NoReturn
@@ -15,6 +16,7 @@ from ouenvs.observers.observer import Observer, ObserverSettings
 from ouenvs.tasks.task import MAX_STEPS, Task
 
 RENDER_MODES = ["human", "rgb_array", "ansi"]
+INTERRUPTED = "the last call was interrupted, and may have left the episode half stepped"
 _OBSERVER_DEFAULTS = asdict(ObserverSettings())
 
 
@@ -65,6 +67,10 @@ class Face:
     """
 
     metadata: dict[str, Any]
+    _obstacle = "no episode has begun"  # why a step would be refused, or nothing
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+    _seeded_with: np.random.Generator | None = None
 
     def _build(self, name: str, lanes: int, limit: int, render_mode: str | None, given: Mapping[str, Any]) -> None:
         self.name = checked_id(name)
@@ -119,6 +125,18 @@ class Face:
     def refuse_step(self, reason: str) -> NoReturn:
         """Say that `reset` must come first."""
         raise ResetNeeded(f"{reason}: call reset() first")
+
+    def _next_seed(self, given: int | None) -> int | None:
+        """The seed that a reset starts from, or None to go on to the next episode of the last one."""
+        if given is None and self._np_random is None:
+            given = secrets.randbits(62)
+        if given is not None:
+            self._np_random, self._np_random_seed = gym.utils.seeding.np_random(given)
+        assert self._np_random is not None
+        if self._np_random_seed == -1:  # Gymnasium's mark of a generator that the user put in
+            return int(self._np_random.integers(2**62))
+        is_new, self._seeded_with = self._np_random is not self._seeded_with, self._np_random
+        return self._np_random_seed if is_new else None
 
     def _frames(self) -> tuple[Any, ...] | None:
         if self.screen is None:

@@ -8,7 +8,7 @@ from numpy import empty, float32
 from numpy.typing import NDArray
 
 from ouenvs import checks
-from ouenvs.envs.face import RENDER_MODES, Face, checked_actions, nan_error
+from ouenvs.envs.face import INTERRUPTED, RENDER_MODES, Face, checked_actions, nan_error
 from ouenvs.observers.observer import RESET, STEP
 
 Observation = NDArray[np.float32]
@@ -24,7 +24,6 @@ class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
         self.observation_space, self.action_space = self._observation_box, self._action_box
         self._action_shape = (self.task.action_size,)
         self._scores, self._ends = np.zeros(3), np.zeros(2, bool)
-        self._seeded = self._running = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -32,23 +31,23 @@ class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
         seed = None if seed is None else checks.integer("seed", seed)
         if options:
             self._prepare(options, None)
-        if seed is not None or not self._seeded:
-            super().reset(seed=seed)
-            self.task.seed([int(self.np_random.integers(2**63)) if seed is None else seed])
-            self._seeded = True
+        if (seed := self._next_seed(seed)) is not None:
+            self.task.seed([seed])
         obs, *_, info = self._run(RESET, self._action_box.low)
         return obs, info
 
     def step(self, action: NDArray[np.float32]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        if not self._running:
-            self.refuse_step("the episode has ended" if self._seeded else "no episode has begun")
+        if self._obstacle:
+            self.refuse_step(self._obstacle)
         return self._run(STEP, checked_actions(action, self._action_shape))
 
     def _run(self, order: int, action: NDArray[Any]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         task, observer, scores, ends = self.task, self.observer, self._scores, self._ends
         obs, numbers = empty(self._obs_size, float32), empty(self._number_count, float32)
         flags = empty(self._flag_count, bool)
+        self._obstacle = INTERRUPTED
         if not task.program.run(order, self._obs_size, action, obs, scores, ends, numbers, flags):
+            self._obstacle = ""
             raise nan_error(action)
         info = task.info(numbers, flags)
         if observer is None:
@@ -61,7 +60,7 @@ class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
         if self.screen is not None:
             self.screen.note(self, order, action, obs, scores, numbers, flags)
         terminated = ends.item(0)
-        self._running = not terminated
+        self._obstacle = "the episode has ended" if terminated else ""
         return obs, reward, terminated, False, info
 
     def render(self) -> Any:

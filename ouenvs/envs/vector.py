@@ -11,7 +11,7 @@ from numpy import empty, float32
 from numpy.typing import NDArray
 
 from ouenvs import checks
-from ouenvs.envs.face import RENDER_MODES, Face, checked_actions, checked_limit, nan_error
+from ouenvs.envs.face import INTERRUPTED, RENDER_MODES, Face, checked_actions, checked_limit, nan_error
 from ouenvs.kernels.program import Relay
 from ouenvs.observers.observer import ENTROPY, GAIN, RESET, RESTART, REWARD, STEP, TERMINATED, TRUNCATED
 
@@ -50,23 +50,20 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         self.observation_space = batch_space(self._observation_box, lanes)
         self.action_space = batch_space(self._action_box, lanes)
         self._action_shape, self._all = (lanes, self.task.action_size), np.ones(lanes, bool)
-        self._seeded, self._waiting = False, self._all
+        self._waiting = ~self._all
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
         chosen, seeds = _reset_mask(options, self.num_envs), self._checked_seeds(seed)
-        if chosen is not None and not (self._seeded or chosen.all()):
-            self.refuse_step("reset_mask leaves out envs in which no episode has begun")
+        if self._obstacle and chosen is not None and not chosen.all():
+            self.refuse_step(f"reset_mask leaves out some envs, and {self._obstacle}")
         if options:
             self._prepare(options, chosen)
-        if isinstance(seed, int):
-            super().reset(seed=seed)
-        if not self._seeded:
-            self.task.seed(self.np_random.integers(2**63, size=self.num_envs).tolist())
-            self._seeded = True
         resetting = self._all if chosen is None else chosen
-        if seeds is not None:
+        if (first := self._next_seed(None if isinstance(seeds, list) else seeds)) is not None:
+            self.task.seed(range(first, first + self.num_envs), resetting)
+        if isinstance(seeds, list):
             self.task.seed([s or 0 for s in seeds], resetting & np.array([s is not None for s in seeds]))
         self.task.choose(chosen)
         obs, _, _, info = self._run(RESET, self._action_box.low, self._new_obs())
@@ -75,8 +72,6 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         mode = self.autoreset_mode
-        if not self._seeded:
-            self.refuse_step("no episode has begun")
         if mode is AutoresetMode.DISABLED and self._waiting.any():
             self.refuse_step(f"the episode has ended in env {self._waiting.argmax()}, and autoreset is disabled")
         obs, reward, terminated, truncated, info = self.advance(actions)
@@ -97,6 +92,8 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
 
     def advance(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         """The bare step under `step`, for adapters: it begins anew where an episode had ended, and adds no masks."""
+        if self._obstacle:
+            self.refuse_step(self._obstacle)
         obs, scores, ends, info = self._run(STEP, checked_actions(actions, self._action_shape), self._new_obs())
         return obs, scores[REWARD], ends[TERMINATED], ends[TRUNCATED], info
 
@@ -115,7 +112,9 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         scores, ends = new((1 if observer is None else 3, lanes)), new((2, lanes), bool)
         numbers, flags = new((self._number_count, lanes), float32), new((self._flag_count, lanes), bool)
         args = order, self._obs_size, actions, obs, scores, ends, numbers, flags
+        self._obstacle = INTERRUPTED
         if not (task.program.run(*args) if observer is None else self._relay.run(args, (order, obs, scores, ends))):
+            self._obstacle = ""
             raise nan_error(actions)
         info = task.info(numbers, flags)
         if observer is not None:
@@ -124,6 +123,7 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
             guest.follow(order, obs, ends)
         if self.screen is not None:
             self.screen.note(self, order, actions, obs, scores, numbers, flags)
+        self._obstacle = ""
         return obs, scores, ends, info
 
     def render(self) -> tuple[Any, ...] | None:
@@ -133,11 +133,11 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
     def close_extras(self, **kwargs: Any) -> None:
         self._close_screen()
 
-    def _checked_seeds(self, seed: Any) -> Sequence[int | None] | None:
+    def _checked_seeds(self, seed: Any) -> int | list[int | None] | None:
         if seed is None:
             return None
         if np.ndim(seed) == 0:
-            return range(first := checks.integer("seed", seed), first + self.num_envs)
+            return checks.integer("seed", seed)
         if len(seed) != self.num_envs:
             raise ValueError(f"a list of seeds must have one for each of {self.num_envs} envs, not {len(seed)}")
         return [None if each is None else checks.integer("seed", each) for each in seed]

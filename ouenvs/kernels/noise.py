@@ -5,6 +5,7 @@ The generator is Philox4x32-10 (Salmon, Moraes, Dror & Shaw 2011), which turns a
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -81,7 +82,7 @@ def fill_normal(lanes: Any, out: Rows, count: int) -> None:
         rows[2], rows[3] = _normal_pair(c, d)
 
 
-def keys(seeds: list[int]) -> np.ndarray:
+def keys(seeds: Sequence[int]) -> np.ndarray:
     """(lanes, 2) words. A seed of more than 64 bits is hashed down to them."""
     short = [s if s < 2**64 else int(np.random.SeedSequence(s).generate_state(1, np.uint64)[0]) for s in seeds]
     return np.array(short, "<u8").view("<u4").reshape(-1, 2)

@@ -61,11 +61,21 @@ def _attempt(call: Callable[..., Any], args: tuple[Any, ...], done: SimpleQueue[
 
 def run_side_by_side(calls: Sequence[Callable[..., Any]], *args: Any) -> Any:
     """Make all the calls with these arguments, the first in this thread, and return the first's result."""
-    done: SimpleQueue[Exception | None] = SimpleQueue()
-    for number in range(1, len(calls)):
-        _helper(os.getpid(), number).put((calls[number], args, done))
     try:
-        return calls[0](*args)
-    finally:
+        done = _hand_out(calls[1:], args)
+        result = calls[0](*args)
         for error in filter(None, [done.get() for _ in calls[1:]]):
             raise error
+    except BaseException:  # such as Ctrl-C: let no helper go on writing to arrays that a reset is about to use
+        done = _hand_out([int] * (len(calls) - 1), ())
+        for _ in calls[1:]:
+            done.get()
+        raise
+    return result
+
+
+def _hand_out(calls: Sequence[Callable[..., Any]], args: tuple[Any, ...]) -> SimpleQueue[Exception | None]:
+    done: SimpleQueue[Exception | None] = SimpleQueue()
+    for number, call in enumerate(calls, 1):
+        _helper(os.getpid(), number).put((call, args, done))
+    return done

@@ -9,7 +9,7 @@ A task supplies three rules over one tile of lanes:
 `advance` needs no mask, since a lane that should not have moved is one that `begin` is about to overwrite.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -147,7 +147,7 @@ class Task:
         arguments = (int, int, np.float32, np.float32, float, bool, np.float32, bool)
         self.program = Program(kernel, arguments, self.lanes, shared | dict(fields), tile_cost, baked)
 
-    def seed(self, seeds: list[int], chosen: NDArray[np.bool_] | None = None) -> None:
+    def seed(self, seeds: Sequence[int], chosen: NDArray[np.bool_] | None = None) -> None:
         """Make the next episode of each chosen lane the first of its seed."""
         self._key.write(keys(seeds), chosen)
         self._episode.write(2**32 - 1, chosen)

@@ -1,4 +1,7 @@
+import sys
+from contextlib import suppress
 from functools import partial
+from itertools import count
 
 import gymnasium as gym
 import numpy as np
@@ -133,3 +136,53 @@ def test_the_observer_is_right_when_sure_at_the_least_noise_allowed(omega, stren
     sure = [(p.best == truth).all() for p, truth in zip(env.posterior, env.network, strict=True) if p.entropy < 0.05]
     assert len(sure) > 100
     assert np.mean(sure) > 0.99
+
+
+each_kind = pytest.mark.parametrize("make", [gym.make, partial(gym.make_vec, num_envs=3)], ids=["single", "vector"])
+
+
+@each_kind
+def test_np_random_works_as_in_cartpole(make):
+    for env_id in ("CartPole-v1", "OUDiscover-v0"):
+        first, second = make(env_id), make(env_id)
+        first.action_space.seed(0)
+        actions = [first.action_space.sample() for _ in range(3)]
+        unseeded = episode(first, actions, None)
+        same(episode(second, actions, first.np_random_seed), unseeded)
+        same(episode(first, actions, None), episode(second, actions, None))
+        runs = []
+        for env, seed in ((first, 5), (second, 5), (first, 5), (first, 6)):
+            env.np_random = np.random.default_rng(seed)
+            runs.append([episode(env, actions, None)[0] for _ in range(2)])
+            assert env.np_random_seed == -1
+        same(runs[:2], runs[1:3])
+        assert not np.array_equal(runs[2], runs[3])
+        assert not np.array_equal(*runs[0])
+
+
+@each_kind
+def test_an_interrupt_never_leaves_the_observer_behind(make):
+    """Ctrl-C at each line that a step runs. After it, the observer knows every step, or a reset is asked for."""
+
+    def interrupt(frame, event, _):
+        if event == "line" and next(lines) == 0:
+            raise KeyboardInterrupt
+        return interrupt
+
+    actions, outcomes = random_actions(make("OUDiscover-v0"), 3), []
+    either = [episode(make("OUDiscover-v0"), taken)[0][-1] for taken in (actions, actions[[0, 2]])]
+    for line in count():
+        env, lines = make("OUDiscover-v0"), count(line, -1)
+        episode(env, actions[:1])
+        with suppress(KeyboardInterrupt):
+            sys.settrace(interrupt)
+            env.step(actions[1])
+            sys.settrace(None)
+            break
+        try:
+            obs = env.step(actions[2])[0]
+            outcomes.append([np.array_equal(obs, each) for each in either].index(True))
+        except gym.error.ResetNeeded:
+            outcomes.append("refused")
+            same(episode(env, actions)[0][-1], either[0])
+    assert set(outcomes) == {0, 1, "refused"}
