@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ouenvs.cli.shell import OverwriteOption, SetOption, claim_files, new_app, parse_settings, progress
+from ouenvs.cli.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
 
 app = new_app()
 
@@ -77,7 +77,6 @@ def replay(
     episodes = recording.episodes
     if episode is not None and episodes:
         episodes = (episodes[checks.integer("--episode", episode, 0, len(episodes) - 1)],)
-    claim_files([out] if out else [], overwrite)
     show_episodes(
         episodes, out, title=recording.participant, belief=belief, width=width, overwrite=overwrite, bar=progress
     )

@@ -1,13 +1,13 @@
 """Scenes as a GIF or an MP4."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import closing, suppress
 from itertools import chain
 from pathlib import Path
 
 from PIL import Image
 
-from ouenvs import checks
+from ouenvs import checks, storage
 from ouenvs.drawing import canvas
 from ouenvs.drawing.frame import picture
 from ouenvs.drawing.scene import Array, Scene
@@ -15,6 +15,7 @@ from ouenvs.drawing.scene import Array, Scene
 Shot = tuple[Scene, float]
 """A scene, and for how many seconds it stays."""
 _FPS = 10
+_MP4_COMMENT = "Drawn by ouenvs"
 
 
 def check_film(path: Path, width: int, overwrite: bool, frames: int = 0) -> None:
@@ -24,23 +25,36 @@ def check_film(path: Path, width: int, overwrite: bool, frames: int = 0) -> None
     checks.integer("width", width, 160, 7680)
     if path.suffix.lower() == ".gif":  # Pillow holds every frame until the last
         checks.fits_in_memory(f"a GIF of {frames:,} frames", frames * width**2, "choose one episode, or save an MP4")
+    if path.exists() and not _is_ours(path):
+        raise FileExistsError(f"{path} exists and is not known as an ouenvs film: move it, or choose another name")
     if path.exists() and not overwrite:
-        raise FileExistsError(f"{path} already exists: choose another name, or ask to overwrite it")
+        raise FileExistsError(f"{path} already exists: choose another name, or pass --overwrite (overwrite=True)")
 
 
 def save_shots(shots: Iterable[Shot], path: str | Path, width: int = canvas.WIDTH, overwrite: bool = False) -> None:
     """Save any scenes. The file appears only once it is whole."""
     path = Path(path)
     check_film(path, width, overwrite)
-    path.parent.mkdir(parents=True, exist_ok=True)
     frames = ((picture(scene, width // 2 * 2), round(seconds * _FPS)) for scene, seconds in shots)
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch).absolute() / f"film{path.suffix.lower()}"
-        (_write_gif if draft.suffix == ".gif" else _write_mp4)(frames, draft)
-        draft.replace(path)
+    with storage.staged(path) as draft:
+        if not (_write_gif if path.suffix.lower() == ".gif" else _write_mp4)(frames, draft):
+            raise OSError(f"{path} came out incomplete and was not saved: see whether the disk is full")
 
 
-def _write_gif(frames: Iterator[tuple[Array, int]], path: Path) -> None:
+def _is_ours(path: Path) -> bool:
+    """An MP4 of ours ends with our comment. A GIF of ours has the page's shape and, exactly, its colour."""
+    with suppress(OSError), path.open("rb") as file:
+        if path.suffix.lower() == ".mp4":
+            file.seek(max(path.stat().st_size - 1024, 0))
+            return _MP4_COMMENT.encode() in file.read()
+        image = Image.open(file, formats=["GIF"])
+        is_page = abs(image.height - image.width * canvas.HEIGHT / canvas.WIDTH) <= 1
+        return is_page and image.convert("RGB").getpixel((0, 0)) == canvas.PAPER
+    return False
+
+
+def _write_gif(frames: Iterator[tuple[Array, int]], path: Path) -> bool:
+    """Returns whether the file is whole."""
     # One palette for all frames, so that nothing flickers and only what changes is stored.
     colours = (*canvas.TINTS, canvas.YELLOW)
     shades = [
@@ -59,17 +73,24 @@ def _write_gif(frames: Iterator[tuple[Array, int]], path: Path) -> None:
 
     rest = images()
     next(rest).save(path, save_all=True, append_images=rest, loop=0, optimize=True)
+    return path.read_bytes().endswith(b"\0;")  # the last frame's end, and the trailer
 
 
-def _write_mp4(frames: Iterator[tuple[Array, int]], path: Path) -> None:
-    first = next(frames)
-    writer = checks.extra("imageio_ffmpeg", "video").write_frames(
-        str(path), first[0].shape[1::-1], fps=_FPS, quality=7, macro_block_size=2
-    )
-    try:
+def _write_mp4(frames: Iterator[tuple[Array, int]], path: Path) -> bool:
+    """Returns whether every frame can be read back, since the writer does not report ffmpeg's failure."""
+    ffmpeg, first, count = checks.extra("imageio_ffmpeg", "video"), next(frames), 0
+    options = {"fps": _FPS, "quality": 7, "macro_block_size": 2, "ffmpeg_log_level": "quiet"}
+    comment = ["-metadata", f"comment={_MP4_COMMENT}"]
+    with closing(ffmpeg.write_frames(str(path), first[0].shape[1::-1], output_params=comment, **options)) as writer:
         writer.send(None)
         for pixels, tenths in chain([first], frames):
             for _ in range(tenths):
-                writer.send(pixels)
-    finally:
-        writer.close()
+                try:
+                    writer.send(pixels)
+                except OSError:  # ffmpeg has ended
+                    return False
+            count += tenths
+    try:
+        return ffmpeg.count_frames_and_secs(str(path))[0] == count and _is_ours(path)
+    except RuntimeError:
+        return False
