@@ -1,5 +1,7 @@
-"""What every command shares: one-line errors, `--set`, progress, tables and output folders."""
+"""What every command shares: one-line errors, `--set`, progress and tables."""
 
+import codecs
+import io
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,7 +16,9 @@ SetOption = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="An argument of the environment; may be repeated."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
-OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace this command's earlier results.")]
+_SPELLINGS = {"−": "-", "–": "-", "±": "+/-", "×": "x", "²": "^2", "≤": "<=", "≥": ">=", "→": "->", "←": "<-"}
+_SPELLINGS |= {"…": "...", "ω": "omega", "σ": "sigma", "θ": "theta", "τ": "tau", "Δ": "Delta"}
 
 
 def new_app(summary: str | None = None) -> typer.Typer:
@@ -30,6 +34,10 @@ def new_app(summary: str | None = None) -> typer.Typer:
 
 def run(app: typer.Typer, name: str) -> None:
     """Run a command line. A user's mistake ends it with one line and no traceback."""
+    codecs.register_error("ouenvs", _spell_out)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):  # once redirected, Windows gives it a code page with few signs
+            stream.reconfigure(errors="ouenvs")
     try:
         sys.exit(app(args=sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False) or 0)
     except typer.Abort:
@@ -43,6 +51,13 @@ def run(app: typer.Typer, name: str) -> None:
         message = f"{error.format_message().rstrip('.')}. See {name} --help."
     print(f"{name}: {' '.join(message.split())}", file=sys.stderr)
     sys.exit(2)
+
+
+def _spell_out(error: UnicodeError) -> tuple[str, int]:
+    """In place of a character that the stream cannot encode: its plain spelling, or else its escape."""
+    assert isinstance(error, UnicodeEncodeError)
+    sign = error.object[error.start]
+    return _SPELLINGS.get(sign, ascii(sign)[1:-1]), error.start + 1
 
 
 def parse_settings(pairs: Iterable[str] | None, several: bool = False) -> dict[str, Any]:
@@ -115,14 +130,6 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     console.print(f"{title}\n", style="bold")
     console.print(table)
     console.print(f"\n{note}\n" if note else "")
-
-
-def claim_files(paths: Iterable[Path], overwrite: bool) -> None:
-    """Before long work starts: make the folders, and refuse to replace earlier results unless told to."""
-    for path in paths:
-        if path.exists() and not overwrite:
-            raise FileExistsError(f"{path} already exists: choose another place, or pass --overwrite")
-        path.parent.mkdir(parents=True, exist_ok=True)
 
 
 def write_csv(table: Any, path: Path) -> None:

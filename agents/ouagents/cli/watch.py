@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ouenvs.cli.shell import OverwriteOption, SetOption, claim_files, new_app, parse_settings, progress
+from ouenvs.cli.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
 
 app = new_app()
 
@@ -31,7 +31,6 @@ def watch(
 
     arguments = ouenvs.checked_arguments(env_id, parse_settings(settings))
     if out:
-        claim_files([out], overwrite)
         ouenvs.check_film(out, width, overwrite)
     env = ouenvs.RecordEpisodes(gym.make(ouenvs.checked_id(env_id), **arguments), None)
     agent, name = ouagents.load_policy(policy, env, seed), Path(policy).name
@@ -51,6 +50,6 @@ def _run(env: Any, agent: Any, seed: int) -> None:
     obs, _ = env.reset(seed=seed)
     state, is_first, is_over = None, True, False
     while not is_over:
-        actions, state = agent.predict(obs[None], state, np.array([is_first]), True)
+        actions, state = agent.predict(obs[None], state, np.array([is_first]))
         obs, _, terminated, truncated, _ = env.step(np.reshape(actions, -1))
         is_first, is_over = False, terminated or truncated
