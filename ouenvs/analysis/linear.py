@@ -26,6 +26,9 @@ REPRESENTATIONS = ("states", "differences", "trinarised")
 # The paper's spreads: β ~ Γ(5 β̂, 5) and σ ~ Γ(100 σ̂, 100).
 _BETA_RATE, _SIGMA_RATE = 5.0, 100.0
 _LEAST_SHAPE = 1e-3
+_PRIOR_STEPS = 100.0
+_BETAS = 0.002, 3.0  # the range of β
+_LEAST_VARIANCE = 1e-12  # keeps σ above 0 where nothing moved
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,12 @@ class LinearModel:
     sigma: float
 
     def posteriors(self, episodes: Iterable[Episode]) -> Iterator[Posterior]:
-        """Eq. 8 for each episode, with β and σ integrated out within each step."""
+        """Eq. 8 for each episode, under its recorded prior over graphs, with β and σ integrated out in each step."""
         for episode in episodes:
-            space = _space(episode)
-            yield Posterior(space, log_likelihoods(space, _draws(self, space), *steps(episode, self.representation)))
+            prior = (episode.arguments.get(name) for name in ("link_prob", "max_parents"))
+            space = _space(episode.steps["values"].shape[1], *prior)
+            evidence = log_likelihoods(space, _draws(self, space), *steps(episode, self.representation))
+            yield Posterior(space, evidence + space.log_prior[space.depth])
 
 
 @lru_cache(maxsize=1)
@@ -52,10 +57,9 @@ def _draws(model: LinearModel, space: Hypotheses) -> Draws:
     the OU observers, is too coarse for that: it would cost Granger causality a fifth of its accuracy.
     """
     count = 2048 if model.beta_self and model.representation == "states" else 256
-    shapes = np.array(
-        [_BETA_RATE * abs(model.beta_self), *[_BETA_RATE * model.beta] * space.slots, _SIGMA_RATE * model.sigma]
-    )
-    shapes = np.maximum(shapes, _LEAST_SHAPE)
+    betas = np.array([abs(model.beta_self), *[model.beta] * space.slots])
+    # Below a shape of 1, σ's prior would pile up at 0.
+    shapes = np.append(np.maximum(_BETA_RATE * betas, _LEAST_SHAPE), max(_SIGMA_RATE * model.sigma, 1))
     factors = gammaincinv(shapes, qmc.Sobol(len(shapes), scramble=False).random(count) + 0.5 / count) / shapes
     weights = model.beta * factors[:, 1:-1, None] * np.array(space.model.levels)
     return Draws(np.full(count, 1 / count), model.beta_self * factors[:, 0], weights, model.sigma * factors[:, -1])
@@ -72,36 +76,55 @@ def steps(episode: Episode, representation: str) -> tuple[NDArray[np.float64], N
 
 
 def fit_linear(episodes: Sequence[Episode], representation: str, granger: bool) -> LinearModel:
-    """The paper's rule: the β and σ under which the true graphs are most probable, taken together."""
-    space = _space(episodes[0])
+    """The paper's rule, the β and σ under which the true graphs are most probable, with a weak prior.
+
+    A few trials' graphs can be told apart perfectly by values that say nothing of the series, so the rule alone
+    does not settle them. The prior is the likelihood of `_PRIOR_STEPS` ÷ trials average steps under the true
+    graphs: it holds a handful of trials near their least-squares fit, and leaves hundreds to the paper's rule.
+
+    Args:
+        episodes: OU episodes of one size, each with its true network.
+        representation: One of `REPRESENTATIONS`.
+        granger: Whether a variable's own last value is a predictor.
+    """
+    space = _space(episodes[0].steps["values"].shape[1])
     signs = space.strengths(np.arange(space.size))
-    products = np.concatenate([_products(space, *steps(episode, representation)) for episode in episodes])
+    pairs = [steps(episode, representation) for episode in episodes]
+    products = np.concatenate([_products(space, *pair) for pair in pairs])
     truths = np.concatenate([np.sign(each.truth["network"])[space.causes, space.effects[:, None]] for each in episodes])
     true = (truths[:, None] == signs).all(-1)
     # With p the signed sum of a configuration's causes, its log posterior is, but for a constant,
     # β (Σ p after − β_self Σ p before − β Σ p² / 2) / σ².
     with_before, with_after = (products[:, :-2, column] @ signs.T for column in (-2, -1))
     squares = np.einsum("cj,fjk,ck->fc", signs, products[:, :-2, :-2], signs)
+    # The mean products of (p, before, after) under the true graphs.
+    crossed = with_before[true].sum(), with_after[true].sum()
+    moments = np.block([[squares[true].sum(), *crossed], [np.reshape(crossed, (2, 1)), products[:, -2:, -2:].sum(0)]])
+    moments /= max(sum(np.isfinite(after).sum() for _, after in pairs), 1)
+
+    def mean_square(beta: float, beta_self: float) -> float:
+        weights = np.array([beta, beta_self, -1])
+        return weights @ moments @ weights + _LEAST_VARIANCE
 
     def loss(point: NDArray[np.float64]) -> float:
         beta, sigma, beta_self = *np.exp(point[:2]), point[2] * granger
         scores = beta * (with_after - beta_self * with_before - beta * squares / 2) / sigma**2
-        return -log_softmax(scores, axis=-1)[true].sum()
+        prior = _PRIOR_STEPS / len(episodes) * (np.log(sigma) + mean_square(beta, beta_self) / sigma**2 / 2)
+        return prior - log_softmax(scores, axis=-1)[true].sum()
 
-    # Where a few trials can be told apart perfectly, σ would shrink without end: keep it near the residual.
-    rows = sum((~each.steps["held"][1:].astype(bool)).sum() for each in episodes)
-    own = products[:, -2:, -2:].sum(0)
-    scale = np.log((own[1, 1] - own[0, 1] ** 2 / own[0, 0]) / rows) / 2
-    bounds = [(-6, 1), (scale - 1, scale + 5), (-1, 1)]
-    starts = [(-2, scale + 1, 0.0), (-2, scale, 0.9)]
-    fits = [minimize(loss, start, method="Nelder-Mead", bounds=bounds) for start in starts]
-    best = min(fits, key=lambda fit: fit.fun).x
+    free = 1 + granger
+    beta, beta_self = np.append(np.linalg.lstsq(moments[:free, :free], moments[:free, -1])[0], 0)[:2]
+    beta, beta_self = np.clip(beta, *_BETAS), np.clip(beta_self, -1, 1)
+    start = np.array([np.log(beta), np.log(mean_square(beta, beta_self)) / 2, beta_self])
+    simplex = np.vstack([start, start + np.diag([0.5, 0.5, -0.1])])
+    bounds = [np.log(_BETAS), (None, None), (-1, 1)]
+    best = minimize(loss, start, method="Nelder-Mead", bounds=bounds, options={"initial_simplex": simplex}).x
     return LinearModel(representation, float(best[2]) if granger else 0.0, *np.exp(best[:2]).tolist())
 
 
-def _space(episode: Episode) -> Hypotheses:
+def _space(n: int, link_prob: float | None = None, max_parents: int | None = None) -> Hypotheses:
     """Signs for strengths, and no bound: Eq. 7 has none."""
-    return hypotheses(OUModel(n=episode.steps["values"].shape[1], bound=np.inf), "normative")
+    return hypotheses(OUModel(n=n, bound=np.inf, link_prob=link_prob, max_parents=max_parents), "normative")
 
 
 def _products(space: Hypotheses, before: NDArray[np.float64], after: NDArray[np.float64]) -> NDArray[np.float64]:

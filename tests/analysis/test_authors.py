@@ -12,6 +12,7 @@ import pytest
 
 from ouenvs import to_links
 from ouenvs.analysis.authors import FILE, SHA256, fetch_authors_data, read_authors_data
+from ouenvs.analysis.linear import fit_linear
 from ouenvs.analysis.ou_replication import replicate_ou
 from ouenvs.recording.format import read_recording, write_recording
 
@@ -92,3 +93,12 @@ def test_table_1_and_the_behavioural_results(recordings):
     assert ranked[-3:] == ["granger-trinarised", "lagged-trinarised", "baseline"]
     for row in result["behaviour"]:
         assert row["value"] == pytest.approx(row["paper"], abs=0.03, rel=0.001), row["label"]
+
+
+def test_each_participant_alone_gives_granger_the_ou_step(recordings):
+    for recording in recordings:
+        model = fit_linear(recording.episodes, "states", granger=True)
+        assert (model.beta_self, model.beta) == pytest.approx((0.9, 0.1), abs=0.05), recording.participant
+    episodes = recordings[5].episodes
+    best = [posterior.best for posterior in fit_linear(episodes, "states", granger=True).posteriors(episodes)]
+    assert (to_links(best) == to_links([each.truth["network"] for each in episodes])).mean() > 0.9
