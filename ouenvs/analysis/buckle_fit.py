@@ -8,18 +8,20 @@ nothing, it is given the person's own mean, and pays for that parameter.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ouenvs.buckle.infer import infer_stream
+from ouenvs.analysis.comparison import TIE, describe_left_out, judged_sample, winner
+from ouenvs.buckle.grid import STRUCTURES, worlds
 from ouenvs.buckle.learner import Floats
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import RescorlaWagner, causal_power, causal_support, delta_p
 from ouenvs.buckle.streams import CELL_CAUSE, CELL_EFFECT, cell_of
+from ouenvs.buckle.world import effect_probability
 from ouenvs.recording.episode import Episode, Recording
 
 MOST_TRIALS = 1000
@@ -42,13 +44,32 @@ class AccountFit:
 
 @dataclass(frozen=True)
 class LearnerFit:
-    """One person's accounts, and the one with the least BIC."""
+    """One person's accounts, the best of them or "tie", and the lead of the least BIC over the next."""
 
     participant: str
     streams: int
     judgments: int
     best: str
+    lead: float
     models: list[AccountFit]
+
+
+@dataclass(frozen=True)
+class BuckleFit:
+    """A comparison of the accounts.
+
+    Attributes:
+        streams: How many episodes were fitted.
+        left_out: How many were not, by reason.
+        best_fit: For each account, the number of participants whose best it is.
+        ties: The number of participants who count for no account.
+    """
+
+    streams: int
+    left_out: dict[str, int]
+    best_fit: dict[str, int]
+    ties: int
+    participants: list[LearnerFit]
 
 
 @dataclass(frozen=True)
@@ -58,47 +79,48 @@ class Stream:
     cause: NDArray[np.int64]
     effect: NDArray[np.int64]
     hidden_rate: float
+    switch_prob: float
     judged: Answers
-
-
-def judged_streams(recordings: Sequence[Recording], practice: bool = False) -> dict[str, list[Stream]]:
-    """Each participant's BUCKLE episodes in which anything was judged."""
-    people: dict[str, list[Stream]] = {}
-    for recording in recordings:
-        for episode in recording.episodes:
-            if episode.family == "buckle" and (practice or not episode.practice) and (stream := _stream(episode)):
-                people.setdefault(recording.participant, []).append(stream)
-    return people
-
-
-def _stream(episode: Episode) -> Stream | None:
-    cause, effect = episode.steps["cause"], episode.steps["effect"]
-    shown = (cause >= 0) & (effect >= 0)
-    on_trials = episode.steps.get("judged_hidden", np.full(len(episode), np.nan))[shown]
-    strengths = np.concatenate([np.ravel(episode.judged.get(kind, np.nan)) for kind in _KINDS[1:]])
-    if len(strengths) != 2 or not shown.any() or np.isnan(np.r_[on_trials, strengths]).all():
-        return None
-    if shown.sum() > MOST_TRIALS:
-        raise ValueError(f"streams of up to {MOST_TRIALS:,} trials can be fitted, not of {shown.sum():,}")
-    rate = episode.arguments.get("hidden_rate", 0.5)
-    return Stream(cause[shown].astype(int), effect[shown].astype(int), rate, (on_trials, strengths[0], strengths[1]))
 
 
 def fit_buckle(
     recordings: Sequence[Recording], practice: bool = False, advance: Callable[[float], None] = lambda _: None
-) -> list[LearnerFit]:
-    """Fit every account to each participant. `advance` is told each share of the work that gets done."""
-    people, fits = judged_streams(recordings, practice), []
-    if not people:
-        raise ValueError("no BUCKLE stream here has a judgment: play BuckleJudge-v0 or the BUCKLE experiment")
-    for name, streams in people.items():
+) -> BuckleFit:
+    """Fit every account to each participant, on the episodes that `judged_sample` keeps.
+
+    Args:
+        recordings: Those with the same participant are one person's.
+        practice: Whether the practice streams count.
+        advance: Is told each share of the work that gets done.
+    """
+    sample, fits = judged_sample(recordings, "buckle", practice), []
+    if not sample.people:
+        raise ValueError(
+            f"no BUCKLE stream here can be fitted ({describe_left_out(sample.left_out)}): "
+            "play BuckleJudge-v0 or the BUCKLE experiment"
+        )
+    for name, episodes in sample.people.items():
+        streams = list(map(_stream, episodes))
         judged = _stack([stream.judged for stream in streams])
         models = [_fit_rates(model, account, streams, judged) for model, account in _LEARNERS.items()]
         models += [_scored(model, _stack(list(map(account, streams))), judged, {}) for model, account in _FIXED.items()]
-        best = min(models, key=lambda fit: fit.bic).model
-        fits.append(LearnerFit(name, len(streams), _count(judged), best, models))
-        advance(1 / len(people))
-    return fits
+        best, lead = winner({fit.model: fit.bic for fit in models})
+        fits.append(LearnerFit(name, len(streams), _count(judged), best, lead, models))
+        advance(1 / len(sample.people))
+    winners = [fit.best for fit in fits]
+    best_fit = {model: winners.count(model) for model in _LEARNERS | _FIXED}
+    return BuckleFit(len(sample.episodes), sample.left_out, best_fit, winners.count(TIE), fits)
+
+
+def _stream(episode: Episode) -> Stream:
+    cause, effect = episode.steps["cause"].astype(int), episode.steps["effect"].astype(int)
+    shown = (cause >= 0) & (effect >= 0)
+    if shown.sum() > MOST_TRIALS:
+        raise ValueError(f"streams of up to {MOST_TRIALS:,} trials can be fitted, not of {shown.sum():,}")
+    on_trials = episode.steps.get("judged_hidden", np.full(len(episode), np.nan))[shown]
+    q_observed, q_hidden = (np.ravel(episode.judged.get(kind, np.nan))[0] for kind in _KINDS[1:])
+    rates = episode.arguments.get("hidden_rate", 0.5), episode.arguments.get("switch_prob", 0.0)
+    return Stream(cause[shown], effect[shown], *rates, (on_trials, q_observed, q_hidden))
 
 
 def _buckle(stream: Stream, rates: Floats) -> Answers:
@@ -113,32 +135,20 @@ def _rescorla_wagner(stream: Stream, rates: Floats) -> Answers:
 
 
 def _bayes(stream: Stream) -> Answers:
-    """The normative observer: P(u) given the trials so far, and its mean strengths."""
-    cells, counts = cell_of(stream.cause, stream.effect), np.zeros(4, dtype=int)
-    on_trials = np.full(len(cells), np.nan)
-    for trial, cell in enumerate(cells):
-        if not np.isnan(stream.judged[0][trial]):  # type: ignore[index]
-            on_trials[trial] = _hidden_posterior(tuple(counts.tolist()), int(cell), stream.hidden_rate)
-        counts[cell] += 1
-    posterior = infer_stream(stream.cause, stream.effect, hidden_rate=stream.hidden_rate)
-    return on_trials, posterior.q_observed, posterior.q_hidden
-
-
-@lru_cache(maxsize=2**16)
-def _hidden_posterior(earlier: tuple[int, ...], cell: int, hidden_rate: float) -> float:
-    """From the evidence with this trial's hidden cause seen to be present, and seen to be absent."""
-    if (CELL_EFFECT[cell] and not CELL_CAUSE[cell]) or hidden_rate == 1:
-        return 1.0
-    cells = np.r_[np.repeat(range(4), earlier), cell]
-    present, absent = (
-        np.logaddexp.reduce(
-            infer_stream(
-                CELL_CAUSE[cells], CELL_EFFECT[cells], [-1] * sum(earlier) + [seen], hidden_rate=hidden_rate
-            ).log_evidence
-        )
-        for seen in (1, 0)
-    )
-    return float(expit(present - absent + math.log(hidden_rate / (1 - hidden_rate))))
+    """The normative observer: P(u) given the trials so far, and its mean strengths at the end."""
+    grids = [nodes for structure in STRUCTURES for nodes in worlds(structure, len(stream.cause), "normative")]
+    q_observed, q_hidden, log_prior = np.hstack(grids)
+    belief = prior = np.exp(log_prior) / len(STRUCTURES)
+    # joint[cell, u] is P(u, e | o) in each world.
+    effect = effect_probability(q_observed, q_hidden, CELL_CAUSE[:, None, None], np.array([[0], [1]]))
+    joint = np.where(CELL_EFFECT[:, None, None], effect, 1 - effect) * [[1 - stream.hidden_rate], [stream.hidden_rate]]
+    on_trials = []
+    for cell in cell_of(stream.cause, stream.effect):
+        absent, present = joint[cell] * ((1 - stream.switch_prob) * belief + stream.switch_prob * prior)
+        total = absent.sum() + present.sum()
+        belief = (absent + present) / total
+        on_trials.append(present.sum() / total)
+    return on_trials, belief @ q_observed, belief @ q_hidden
 
 
 def _observed_alone(strength: Callable[[ArrayLike, ArrayLike], ArrayLike], stream: Stream) -> Answers:

@@ -26,7 +26,7 @@ def fit_choices(posteriors: Sequence[Posterior], judged: Sequence[NDArray[np.flo
     chosen = np.array([posterior.prob(graph) for posterior, graph in zip(posteriors, judged, strict=True)])
     # Σ_g exp(τ p_g) = Σ_k τ^k / k! × Σ_g p_g^k, and the last sum is a product over the posterior's factors:
     # so no graphs are listed.
-    terms = np.array([_log_power_sums(posterior.log_factors) for posterior in posteriors]) - gammaln(_POWERS + 1)
+    terms = np.array([_log_power_sums(posterior) for posterior in posteriors]) - gammaln(_POWERS + 1)
     peak = max(posterior.log_factors.max(-1).sum() for posterior in posteriors)
 
     def log_likelihoods(log_tau: float) -> NDArray[np.float64]:
@@ -37,7 +37,11 @@ def fit_choices(posteriors: Sequence[Posterior], judged: Sequence[NDArray[np.flo
     return Choices(float(np.exp(best)), log_likelihoods(best))
 
 
-def _log_power_sums(log_factors: NDArray[np.float64]) -> NDArray[np.float64]:
+def _log_power_sums(posterior: Posterior) -> NDArray[np.float64]:
+    """log Σ_g p_g^k, for each k of `_POWERS`."""
+    log_factors, n = posterior.log_factors, posterior.hypotheses.model.n
     peaks = log_factors.max(-1, keepdims=True)
     sums = np.exp(_POWERS[:, None, None] * np.maximum(log_factors - peaks, -50)).sum(-1)
-    return np.log(sums).sum(-1) + _POWERS * peaks.sum()
+    logs = np.log(sums).sum(-1) + _POWERS * peaks.sum()
+    logs[0] = n * (n - 1) * np.log(len(posterior.strengths))  # a graph that the prior rules out can still be judged
+    return logs

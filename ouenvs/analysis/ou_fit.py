@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouenvs.analysis.choice import fit_choices
+from ouenvs.analysis.comparison import LEAST_LEAD, TIE, Sample, describe_left_out, judged_sample, winner
 from ouenvs.analysis.linear import REPRESENTATIONS, fit_linear
 from ouenvs.ou.infer import infer
+from ouenvs.ou.model import OUModel
 from ouenvs.ou.networks import to_links
 from ouenvs.ou.posterior import Posterior
 from ouenvs.recording.episode import Episode, Recording
@@ -21,7 +23,7 @@ _LINEAR = {
     for representation in REPRESENTATIONS
 }
 MODELS = ("local", "normative", *_LINEAR, "baseline")
-_TIE = 0.01  # a lead in BIC that is no lead: the person counts for neither model
+_PAPER_MODEL = {name: value for name, value in asdict(OUModel()).items() if name != "n"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class ModelFit:
     Attributes:
         accuracy: The share of links on which the model's best graph is right.
         judge: The share on which it agrees with the judgment.
-        best_fit: The number of participants for whom it has the least BIC.
+        best_fit: The number of participants whose best model it is.
         parameters: τ, fitted to the judgments; for a linear model also β and σ, fitted to the true graphs.
     """
 
@@ -45,44 +47,50 @@ class ModelFit:
 
 @dataclass(frozen=True)
 class ParticipantFit:
-    """One person's best model, and their share of each model's BIC."""
+    """One person's best model or "tie", the lead of the least BIC over the next, and their share of each BIC."""
 
     participant: str
     trials: int
     best: str
+    lead: float
     bics: dict[str, float]
 
 
 @dataclass(frozen=True)
 class OUFit:
-    """The models, in the paper's order, and the participants."""
+    """A comparison of the nine models.
+
+    Attributes:
+        trials: How many episodes were fitted.
+        left_out: How many were not, by reason.
+        models: In the paper's order.
+        ties: The number of participants who count for no model.
+    """
 
     trials: int
+    left_out: dict[str, int]
     models: list[ModelFit]
+    ties: int
     participants: list[ParticipantFit]
 
 
-def judged_trials(recordings: Sequence[Recording], practice: bool = False) -> dict[str, list[Episode]]:
-    """Each participant's OU episodes that have a true network and a whole judgment."""
-    people: dict[str, list[Episode]] = {}
-    for recording in recordings:
-        for episode in recording.episodes:
-            answered = np.isfinite(episode.judged.get("network", np.nan)).all() and "network" in episode.truth
-            if answered and len(episode) > 3 and (practice or not episode.practice):
-                people.setdefault(recording.participant, []).append(episode)
-    return people
-
-
 def fit_ou(
-    recordings: Sequence[Recording], practice: bool = False, advance: Callable[[float], None] = lambda _: None
+    recordings: Sequence[Recording],
+    practice: bool = False,
+    advance: Callable[[float], None] = lambda _: None,
+    least_lead: float = LEAST_LEAD,
 ) -> OUFit:
-    """Compare the nine models. Recordings with the same participant are one person's.
+    """Compare the nine models on the episodes that `judged_sample` keeps.
 
-    `practice` includes the practice trials. `advance` is told each share of the work that gets done.
+    Args:
+        recordings: Those with the same participant are one person's.
+        practice: Whether the practice trials count.
+        advance: Is told each share of the work that gets done.
+        least_lead: The lead in BIC that makes a model a person's best.
     """
-    people = judged_trials(recordings, practice)
-    episodes = [episode for theirs in people.values() for episode in theirs]
-    _check(episodes)
+    sample = judged_sample(recordings, "ou", practice)
+    _check(sample)
+    people, episodes = sample.people, sample.episodes
     person = np.repeat(range(len(people)), [len(theirs) for theirs in people.values()])
     truth = np.sign([episode.truth["network"] for episode in episodes])
     judged = np.sign([episode.judged["network"] for episode in episodes])
@@ -105,17 +113,16 @@ def fit_ou(
     # The trials share the price of τ, so that the participants' BICs add up to the model's.
     price = math.log(max(len(episodes), 2)) / len(episodes)
     by_person = np.array([np.bincount(person, price * (model != "baseline") - 2 * logs[model]) for model in MODELS]).T
-    leads = np.diff(np.sort(by_person)[:, :2])[:, 0]
-    winners = [MODELS[best] if lead > _TIE else "tie" for best, lead in zip(by_person.argmin(1), leads, strict=True)]
+    participants = []
+    for name, row in zip(people, by_person.tolist(), strict=True):
+        bics = dict(zip(MODELS, row, strict=True))
+        participants.append(ParticipantFit(name, len(people[name]), *winner(bics, least_lead), bics))
+    winners = [each.best for each in participants]
     models = [
         ModelFit(model, float(accuracy), float(judge), float(bic), winners.count(model), parameters)
         for bic, (model, (accuracy, judge, parameters)) in zip(by_person.sum(0), scores.items(), strict=True)
     ]
-    participants = [
-        ParticipantFit(name, len(people[name]), winner, dict(zip(MODELS, row.tolist(), strict=True)))
-        for name, winner, row in zip(people, winners, by_person, strict=True)
-    ]
-    return OUFit(len(episodes), models, participants)
+    return OUFit(len(episodes), sample.left_out, models, winners.count(TIE), participants)
 
 
 def _posteriors(model: str, episodes: Sequence[Episode]) -> tuple[dict[str, float], Iterator[Posterior]]:
@@ -127,15 +134,17 @@ def _posteriors(model: str, episodes: Sequence[Episode]) -> tuple[dict[str, floa
 
 
 def _observe(episode: Episode, observer: str) -> Posterior:
-    given = {
-        name: episode.arguments[name] for name in ("omega", "sigma", "bound", "strengths") if name in episode.arguments
-    }
-    return infer(episode.steps["values"], episode.steps["held"], observer, parameters="uncertain", **given)
+    """The observer knows the recorded model, or else the paper's, but for the paper's spread around it."""
+    model = _PAPER_MODEL | {name: value for name, value in episode.arguments.items() if name in _PAPER_MODEL}
+    return infer(episode.steps["values"], episode.steps["held"], observer, parameters="uncertain", **model)
 
 
-def _check(episodes: Sequence[Episode]) -> None:
-    if not episodes:
-        raise ValueError("no OU test trial here has a judged network: play OUIdentify-v0 or the OU experiment")
+def _check(sample: Sample) -> None:
+    if not (episodes := sample.episodes):
+        raise ValueError(
+            f"no OU test trial here can be fitted ({describe_left_out(sample.left_out)}): "
+            "play OUIdentify-v0 or the OU experiment"
+        )
     sizes = sorted({episode.steps["values"].shape[1] for episode in episodes})
     if len(sizes) > 1:
         raise ValueError(f"these recordings mix networks of {sizes} variables: fit each size by itself")

@@ -5,9 +5,11 @@ from dataclasses import asdict
 from typing import Any
 
 from ouenvs.analysis.behaviour import behaviour
+from ouenvs.analysis.comparison import LEAST_LEAD
 from ouenvs.analysis.ou_fit import fit_ou
 from ouenvs.recording.episode import Recording
 
+_ROUNDING = 1e-6  # two BICs this close are equal
 COLUMNS = ("accuracy", "judge", "bic", "best_fit")
 TABLE_1 = {
     "local": (0.89, 0.82, 6163, 21),
@@ -39,9 +41,14 @@ BEHAVIOUR = {
 
 
 def replicate_ou(recordings: Sequence[Recording], advance: Callable[[float], None] = lambda _: None) -> dict[str, Any]:
-    """Table 1, on all trials, and the behavioural results, on the test trials; each with the `paper`'s figures."""
-    fit = asdict(fit_ou(recordings, practice=True, advance=advance))
+    """Table 1, on all trials, and the behavioural results, on the test trials; each with the `paper`'s figures.
+
+    As in the paper, any lead makes a model a person's best. `clear_best_fit` counts only the leads that are no tie.
+    """
+    fit = asdict(fit_ou(recordings, practice=True, advance=advance, least_lead=_ROUNDING))
+    clear = [person["best"] for person in fit["participants"] if person["lead"] >= LEAST_LEAD]
     for row in fit["models"]:
+        row["clear_best_fit"] = clear.count(row["model"])
         row["paper"] = dict(zip(COLUMNS, TABLE_1[row["model"]], strict=True))
     fit["behaviour"] = [
         {"measure": measure, "label": BEHAVIOUR[measure][0], "value": value, "paper": BEHAVIOUR[measure][1]}

@@ -30,14 +30,16 @@ def learner(model):
     return answer
 
 
-def bayes(cause, effect):
+def bayes(cause, effect, hidden_rate=0.5, switch_prob=0):
     """The normative observer, on a plain grid of worlds."""
     size = (np.arange(60) + 0.5) / 60
     q_o, q_u = np.meshgrid(np.r_[0 * size, size, -size], size)
-    weights, on_trials = np.ones(q_o.shape), []
+    weights, on_trials = np.full(q_o.shape, 1 / q_o.size), []
     for o, e in zip(cause, effect, strict=True):
+        weights = (1 - switch_prob) * weights + switch_prob / q_o.size
         chances = [np.where(q_o < 0, w * (1 + o * q_o), 1 - (1 - w) * (1 - o * q_o)) for w in (0, q_u)]
         absent, present = (weights * (chance if e else 1 - chance) for chance in chances)
+        absent, present = (1 - hidden_rate) * absent, hidden_rate * present
         weights = (absent + present) / (absent + present).sum()
         on_trials.append(present.sum() / (absent + present).sum())
     return on_trials, (weights * q_o).sum(), (weights * q_u).sum()
@@ -45,7 +47,7 @@ def bayes(cause, effect):
 
 @pytest.mark.parametrize("rates", [(0.25, 0.15), (0.08, 0.4), (0.5, 0.05)])
 def test_buckle_and_its_rates(rates):
-    (fit,) = fit_buckle([participant(learner(Buckle(*rates)), 0)])
+    (fit,) = fit_buckle([participant(learner(Buckle(*rates)), 0)]).participants
     assert (fit.best, fit.streams, fit.judgments) == ("buckle", 6, 120 + 12)
     assert list(fit.models[0].parameters.values()) == pytest.approx(rates, rel=0.2)
 
@@ -61,19 +63,32 @@ def test_buckle_and_its_rates(rates):
     ],
 )
 def test_a_rival(model, answer):
-    assert fit_buckle([participant(answer, 0)])[0].best == model
+    assert fit_buckle([participant(answer, 0)]).participants[0].best == model
 
 
-def test_exact_bayesian_answers_are_matched_exactly():
+@pytest.mark.parametrize("arguments", [{}, {"hidden_rate": 0.2}, {"hidden_rate": 1}, {"switch_prob": 0.1}])
+def test_exact_bayesian_answers_are_matched_exactly(arguments):
     cause, effect = shuffled_stream("zero", np.random.default_rng(0))
+    on_trials, q_observed, q_hidden = bayes(cause, effect, **arguments)
     steps = {
         "cause": np.r_[-1, cause],
         "effect": np.r_[-1, effect],
-        "judged_hidden": np.r_[np.nan, bayes(cause, effect)[0]],
+        "judged_hidden": np.r_[np.nan, on_trials],
     }
-    (fit,) = fit_buckle([Recording("a", (Episode("BuckleJudge-v0", steps),))])
-    perfect = -40 * np.log(0.02 * np.sqrt(2 * np.pi))
+    episode = Episode("BuckleJudge-v0", steps, {}, {"q_observed": q_observed, "q_hidden": q_hidden}, arguments)
+    (fit,) = fit_buckle([Recording("a", (episode,))]).participants
+    perfect = -42 * np.log(0.02 * np.sqrt(2 * np.pi))
     assert {each.model: each.log_likelihood for each in fit.models}["bayes"] == pytest.approx(perfect, abs=0.01)
+
+
+def test_accounts_that_predict_the_same_are_tied():
+    """Where the effect never comes alone, causal power is ΔP."""
+    episodes = []
+    for effects in (2, 5, 9):
+        steps = {"cause": np.arange(20) < 10, "effect": np.arange(20) < effects}
+        episodes.append(Episode("BuckleJudge-v0", steps, judged={"q_observed": effects / 10}))
+    fit = fit_buckle([Recording("a", tuple(episodes))])
+    assert (fit.participants[0].best, fit.ties, sum(fit.best_fit.values())) == ("tie", 1, 0)
 
 
 def test_streams_without_judgments_are_refused():

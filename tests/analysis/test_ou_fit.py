@@ -8,22 +8,24 @@ from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from scipy.stats import norm
 
-from ouenvs import PAPER_NETWORKS, from_links, infer, simulate
+from ouenvs import PAPER_NETWORKS, from_links, infer, simulate, to_links
 from ouenvs.analysis.behaviour import behaviour
 from ouenvs.analysis.choice import fit_choices
 from ouenvs.analysis.linear import LinearModel, fit_linear
 from ouenvs.analysis.ou_fit import fit_ou
+from ouenvs.analysis.ou_replication import replicate_ou
 from ouenvs.recording.episode import Episode, Recording
 
 GRAPHS = from_links(list(itertools.product((-1, 0, 1), repeat=6)))
+PAPER = {"omega": 0.1, "sigma": 5, "bound": 100}
 
 
-def trial(network, seed, steps=150, **fields):
+def trial(network, seed, steps=150, world=None, **fields):
     """Each variable in turn is held at one end and then the other."""
     hands = np.full((steps, 3), np.nan)
     for variable, start in enumerate(range(0, steps, steps // 3)):
         hands[start : start + steps // 4, variable] = np.where(np.arange(steps // 4) < steps // 8, 90, -90)
-    values, held = simulate(network, steps, interventions=hands, seed=seed)
+    values, held = simulate(network, steps, interventions=hands, seed=seed, **world or {})
     return Episode("OUIdentify-v0", {"values": values, "held": held}, {"network": network}, **fields)
 
 
@@ -31,10 +33,13 @@ def answered(episode, graph):
     return Episode(episode.env_id, episode.steps, episode.truth, {"network": graph})
 
 
-def test_the_choice_rule_against_all_729_graphs():
+@pytest.mark.parametrize("prior", [{}, {"max_parents": 1}])
+def test_the_choice_rule_against_all_729_graphs(prior):
     rng = np.random.default_rng(0)
     episodes = [trial(PAPER_NETWORKS[seed], seed, steps=12 + 3 * seed) for seed in range(4)]
-    posteriors = [infer(**each.steps, observer=observer) for each in episodes for observer in ("local", "normative")]
+    posteriors = [
+        infer(**each.steps, observer=name, **PAPER, **prior) for each in episodes for name in ("local", "normative")
+    ]
     chances = np.array([[posterior.prob(graph) for graph in GRAPHS] for posterior in posteriors])
     chosen = [rng.choice(729, p=softmax(7 * row)) for row in chances]
     chosen[-1] = chances[-1].argmax()
@@ -96,7 +101,7 @@ def test_the_model_that_made_a_participant_is_recovered():
         elif maker == "lagged-differences":
             graphs = [posterior.best for posterior in linear.posteriors(episodes)]
         else:
-            graphs = [infer(**each.steps, observer=maker, parameters="uncertain").best for each in episodes]
+            graphs = [infer(**each.steps, observer=maker, parameters="uncertain", **PAPER).best for each in episodes]
         lapses = rng.random(23) < 0.2
         graphs = np.where(lapses[:, None, None], GRAPHS[rng.integers(729, size=23)], graphs)
         recordings.append(Recording(maker, tuple(map(answered, episodes, graphs))))
@@ -104,6 +109,65 @@ def test_the_model_that_made_a_participant_is_recovered():
     assert [person.best for person in fit.participants] == list(makers)
     assert sum(person.bics["local"] for person in fit.participants) == pytest.approx(fit.models[0].bic)
     assert fit.models[-1].bic == pytest.approx(2 * 92 * np.log(729))
+
+
+@pytest.mark.parametrize("count", [1, 3, 5])
+def test_granger_on_states_finds_the_ou_step_in_a_handful_of_trials(count):
+    rng = np.random.default_rng(count)
+    for _ in range(8):
+        model = fit_linear([trial(PAPER_NETWORKS[k], int(k)) for k in rng.choice(23, count)], "states", granger=True)
+        assert (model.beta_self, model.beta, model.sigma) == pytest.approx((0.9, 0.1, 5), rel=0.3)
+
+
+@pytest.mark.parametrize("values", [np.zeros((9, 3)), np.arange(27.0).reshape(9, 3)])
+@pytest.mark.parametrize("held", [False, True])
+def test_a_trial_that_shows_nothing_is_a_tie(values, held):
+    empty = {"network": np.zeros((3, 3))}
+    episode = Episode("OUIdentify-v0", {"values": values, "held": np.full((9, 3), held)}, empty, empty)
+    fit = fit_ou([Recording("a", (episode,))])
+    assert np.isfinite([model.bic for model in fit.models]).all()
+    assert fit.ties == 1
+
+
+def test_a_small_lead_is_a_tie_but_wins_by_the_papers_rule():
+    """One judgment in three is wrong, so no model can be sure of them all."""
+    episodes = [answered(trial(PAPER_NETWORKS[k], k, steps=30), PAPER_NETWORKS[min(k, 1)]) for k in range(3)]
+    recordings = [Recording("a", tuple(episodes))]
+    fit, paper = fit_ou(recordings), replicate_ou(recordings)
+    (person,) = fit.participants
+    assert 0.01 < person.lead == np.diff(sorted(person.bics.values()))[0] < 2
+    assert (person.best, fit.ties, sum(model.best_fit for model in fit.models)) == ("tie", 1, 0)
+    assert [sum(row[key] for row in paper["models"]) for key in ("best_fit", "clear_best_fit")] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("world", "prior"),
+    [
+        ({}, {}),
+        ({"omega": 0.3, "sigma": 20, "bound": 90}, {"strengths": [-0.5, 0, 0.5]}),
+        ({}, {"link_prob": 0.1}),
+        ({}, {"max_parents": 1}),
+    ],
+)
+def test_the_observers_know_what_was_recorded(world, prior):
+    """The BIC of a few short trials, against the choice rule written out over all graphs."""
+    graphs = GRAPHS * max(prior.get("strengths", [1]))
+    networks = [graphs[index] for index in (365, 367, 283)]
+    episodes = [
+        trial(network, seed, 9, world, judged={"network": network}, arguments=world | prior)
+        for seed, network in enumerate(networks)
+    ]
+    posteriors = [infer(**each.steps, parameters="uncertain", **PAPER | world | prior) for each in episodes]
+    chances = np.array([[posterior.prob(graph) for graph in graphs] for posterior in posteriors])
+    normative = fit_ou([Recording("a", tuple(episodes))]).models[1]
+    direct = log_softmax(normative.parameters["tau"] * chances, axis=1)[range(3), (365, 367, 283)].sum()
+    assert normative.bic == pytest.approx(np.log(3) - 2 * direct)
+
+
+def test_a_linear_model_has_the_recorded_prior():
+    steps = {"values": np.zeros((5, 3)), "held": np.zeros((5, 3), bool)}
+    (posterior,) = LinearModel("states", 0.9, 0.1, 5).posteriors([Episode("", steps, arguments={"link_prob": 0.2})])
+    np.testing.assert_allclose(to_links(posterior.links[..., 1]), 0.8)
 
 
 def test_practice_and_unanswered_trials_are_left_out():

@@ -1,0 +1,52 @@
+"""Which episodes `ouenvs fit` counts, what it says of the others, and when a model has won."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ouenvs import PAPER_NETWORKS, simulate
+from ouenvs.analysis.comparison import winner
+from ouenvs.cli.fitting import report_fits
+from ouenvs.cli.output import Output
+from ouenvs.recording.episode import Episode, Recording
+from ouenvs.recording.wrapper import CUT_SHORT
+
+NETWORK = {"network": PAPER_NETWORKS[2]}
+TRIAL = Episode("OUIdentify-v0", simulate(PAPER_NETWORKS[2], 30, seed=0)._asdict(), NETWORK, NETWORK)
+STREAM = Episode("BuckleJudge-v0", {"cause": [1, 0, 1], "effect": [1, 1, 0], "judged_hidden": [0.5, 1, 0.25]})
+
+
+@pytest.fixture
+def fit(capsys):
+    def printed(*episodes, as_json=True):
+        report_fits([Recording("a", episodes)], False, Output(as_json))
+        text = capsys.readouterr().out
+        return json.loads(text) if as_json else text
+
+    return printed
+
+
+@pytest.mark.parametrize("episode", [TRIAL, STREAM], ids=lambda episode: episode.family)
+def test_episodes_that_are_left_out_are_counted_and_change_nothing(fit, episode):
+    others = [replace(episode, condition=condition) for condition in ("belief shown", "belief shown", CUT_SHORT)]
+    others.append(replace(episode, practice=True))
+    left_out = {"belief shown": 2, "cut short": 1, "practice": 1}
+    assert fit(episode, *others)[episode.family] == fit(episode)[episode.family] | {"left_out": left_out}
+    words = "4 left out: 2 belief shown, 1 cut short, 1 practice"
+    assert f"1 fitted, {words}" in fit(episode, *others, as_json=False)
+    with pytest.raises(ValueError, match=f"{words}.*--practice"):
+        fit(*others)
+
+
+def test_a_family_with_nothing_to_fit_is_still_accounted_for(fit):
+    partly = replace(TRIAL, judged={"network": np.where(PAPER_NETWORKS[2], np.nan, 0)})
+    episodes = STREAM, partly, replace(TRIAL, judged={})
+    assert fit(*episodes)["ou"] == {"left_out": {"partly judged": 1, "not judged": 1}, "participants": []}
+    assert "OU networks: 0 fitted, 2 left out" in fit(*episodes, as_json=False)
+
+
+def test_a_lead_under_2_is_a_tie():
+    assert winner({"a": 11.75, "b": 10, "c": 30}) == ("tie", 1.75)
+    assert winner({"a": 12, "b": 10, "c": 30}) == ("b", 2)
