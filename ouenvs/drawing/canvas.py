@@ -72,7 +72,6 @@ def columns(box: FRect, count: int, gap: float = GAP) -> list[FRect]:
 def _font(pixels: int, bold: bool) -> pygame.font.Font:
     """DejaVu Sans, which comes with matplotlib, so that a picture is the same on every system."""
     pygame.font.init()
-    pygame.register_quit(_font.cache_clear)  # other environments shut pygame down when they close
     package: Any = find_spec("matplotlib")
     name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
     return pygame.font.Font(Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / name, pixels)
@@ -80,7 +79,11 @@ def _font(pixels: int, bold: bool) -> pygame.font.Font:
 
 @lru_cache(2048)
 def _lettering(text: str, pixels: int, bold: bool, colour: Colour, wrap: int) -> pygame.Surface:
-    return _font(pixels, bold).render(text, True, colour, wraplength=wrap)
+    try:
+        return _font(pixels, bold).render(text, True, colour, wraplength=wrap)
+    except pygame.error:  # other environments shut pygame down when they close, and its fonts with it
+        _font.cache_clear()
+        return _font(pixels, bold).render(text, True, colour, wraplength=wrap)
 
 
 class Canvas:

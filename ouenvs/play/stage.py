@@ -12,11 +12,12 @@ import pygame
 from ouenvs.drawing.canvas import Canvas
 from ouenvs.drawing.frame import GO
 from ouenvs.drawing.scene import Part
-from ouenvs.drawing.window import open_window
+from ouenvs.drawing.window import LastingWindow, open_window
 
 FRAME_SECONDS = 1 / 60
 ENTER = (pygame.K_RETURN, pygame.K_KP_ENTER)
 _LONGEST_STALL = 0.5
+_PLACES = tuple(b"abcdefghijklmnopqrstuvwxyz1234567890")  # key codes, in the order of SDL's scancodes
 
 
 class Closed(Exception):
@@ -84,9 +85,14 @@ class Stage:
     def __init__(self, title: str, guarded: bool = False, fullscreen: bool = False) -> None:
         if not _has_display():
             raise OSError("there is no display to open a window on: run this on a desktop")
-        self.window, self._guarded, self._interrupted = open_window(title), guarded, False
-        if fullscreen:
-            self.window.set_fullscreen(desktop=True)
+
+        def opener() -> pygame.Window:
+            window = open_window(title)
+            if fullscreen:
+                window.set_fullscreen(desktop=True)
+            return window
+
+        self._window, self._guarded, self._interrupted = LastingWindow(opener), guarded, False
         self._dragged: Part | None = None
         self._handler: Any = None
 
@@ -99,22 +105,25 @@ class Stage:
     def __exit__(self, kind: Any, *_: Any) -> bool:
         if self._handler is not None:
             signal.signal(signal.SIGINT, self._handler)
-        self.window.destroy()
+        self._window.close()
         return kind is Closed
 
     def run(self, activity: Activity) -> None:
         """Run an activity until it is done."""
         self.activity, self._dragged = activity, None
+        self._window.get()
         pygame.event.clear((pygame.KEYDOWN, pygame.MOUSEBUTTONDOWN))  # they were not meant for this screen
         while not activity.done:
             start = self.now()
             due = activity.advance(start)
             if activity.done:
                 break
-            self.canvas = Canvas(self.window.get_surface())
+            window = self._window.get()
+            self.canvas = Canvas(window.get_surface())
             activity.draw(self.canvas)
-            self.window.flip()
+            window.flip()
             self.sleep(max(min(start + FRAME_SECONDS, due or float("inf")) - self.now(), 0))
+            self._window.get()
             for event in pygame.event.get():
                 self._handle(event, activity)
             if self._interrupted and not activity.done:
@@ -128,9 +137,9 @@ class Stage:
         elif event.type == pygame.KEYDOWN and event.key in ENTER:
             activity.go()
         elif event.type == pygame.KEYDOWN:
-            activity.key_down(event.key, bool(event.mod & pygame.KMOD_SHIFT))
+            activity.key_down(_latin_key(event), bool(event.mod & pygame.KMOD_SHIFT))
         elif event.type == pygame.KEYUP:
-            activity.key_up(event.key)
+            activity.key_up(_latin_key(event))
         elif event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
             self._dragged = part = self.canvas.part_at(event.pos)
             if part == GO:
@@ -148,7 +157,7 @@ class Stage:
     def _quits(self, event: pygame.Event) -> bool:
         if event.key == pygame.K_ESCAPE:
             return not self._guarded
-        return event.key == pygame.K_q and bool(event.mod & pygame.KMOD_CTRL)
+        return _latin_key(event) == pygame.K_q and bool(event.mod & pygame.KMOD_CTRL)
 
 
 def _has_display() -> bool:
@@ -161,6 +170,14 @@ def _has_display() -> bool:
     except pygame.error:
         return False
     return is_named or pygame.display.get_driver() not in ("offscreen", "dummy")
+
+
+def _latin_key(event: pygame.Event) -> int:
+    """The key's own Latin letter or digit; or where the layout gives it none, that of its place on a US keyboard."""
+    place = getattr(event, "scancode", 0) - pygame.KSCAN_A
+    if 0 <= place < len(_PLACES) and event.key not in _PLACES:
+        return _PLACES[place]
+    return event.key
 
 
 def digit(key: int) -> int | None:

@@ -144,13 +144,34 @@ def test_windows_are_independent_and_survive_copies(monkeypatch):
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     first, second = (rolled("OUDiscover-v0", 2, "human") for _ in range(2))
     windows = [env.unwrapped.screen._monitor for env in (first, second)]
-    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=windows[0]._window))
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=windows[0]._window.opened))
     second.render()
     assert [each._window is None for each in windows] == [True, False]
-    assert pygame.surfarray.array3d(windows[1]._window.get_surface()).std() > 5
+    assert pygame.surfarray.array3d(windows[1]._window.get().get_surface()).std() > 5
     envs = [first, second, copy.deepcopy(second), pickle.loads(pickle.dumps(second))]
     assert len({env.step(np.ones(6))[1] for env in envs}) == 1
     for env in envs * 2:
+        env.close()
+
+
+@pytest.mark.parametrize("mode", ["human", "rgb_array"])
+@pytest.mark.parametrize(
+    "calls", [[pygame.display.quit, pygame.quit], [pygame.display.quit, pygame.init], [pygame.font.quit]]
+)
+def test_drawing_goes_on_after_another_environment_shuts_pygame_down(monkeypatch, mode, calls):
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+    envs = [rolled("OUIntervene-v0", 1, mode) for _ in range(2)]
+    for _ in range(2):
+        page._lettering.cache_clear()
+        for call in calls:
+            call()
+        frames = [env.render() for env in envs]
+        if mode == "human":
+            windows = [env.unwrapped.screen._monitor._window.opened for env in envs]
+            assert windows[0].id != windows[1].id
+            frames = [pygame.surfarray.array3d(window.get_surface()) for window in windows]
+        assert all(frame.std() > 5 for frame in frames)
+    for env in envs:
         env.close()
 
 

@@ -111,6 +111,31 @@ def test_a_stall_is_not_made_up_for():
     assert [metronome.beat(60.0) for _ in range(2)] == [True, False]
 
 
+def test_play_outlives_a_shutdown_of_pygame(person):
+    def script():
+        person.key(K_RETURN)
+        yield 0.35
+        pygame.quit()
+        yield 1
+
+    assert person.run(script(), "play", "OUControl", "--set", "horizon=10") == 0
+    assert len(played()[0]) == 11
+
+
+@pytest.mark.parametrize(
+    ("key", "place", "toggles"),
+    [("и", pygame.KSCAN_B, True), ("b", pygame.KSCAN_N, True), ("x", pygame.KSCAN_B, False)],
+    ids=["Cyrillic", "Dvorak's B", "Dvorak's X"],
+)
+def test_letter_keys_work_on_any_layout(person, key, place, toggles):
+    def script():
+        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=ord(key), scancode=place, mod=0))
+        yield
+        assert person.activity.shows_belief == toggles
+
+    person.run(script(), "play", "--no-record")
+
+
 def test_pause_restart_and_belief(person):
     def script():
         person.key(K_RETURN)
