@@ -55,6 +55,8 @@ def draw_stream(canvas: Canvas, body: FRect, scene: Scene) -> None:
             _strength(canvas, place, scene, scale)
     if not scales and scene.truth is not None:
         canvas.text(_true_strengths(scene.truth), inner.center, 16, bold=True)
+    elif not scales and scene.step == scene.limit and not scene.plain:
+        canvas.text("These trials were a fixed table, so there are no true strengths.", inner.center, 14, SOFT)
     if not scene.plain:
         _learned(canvas, right, scene)
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ouenvs import checks
 from ouenvs.buckle.learner import Trace
 from ouenvs.buckle.model import Buckle
 from ouenvs.observers.stream import CAUSE
@@ -49,7 +50,7 @@ class Scene:
         steps: The latest rows of the episode, as the series of docs/recording-format.md.
         step: The steps taken.
         limit: The step at which the episode will end, or 0 if that is unknown.
-        truth: The network or the world, once it may be seen.
+        truth: The network or the world, once it may be seen. Never that of a fixed table, which has none.
         answers: Where each answer scale stands, or NaN. By default, where the latest row has it.
         model: Whether to show BUCKLE's strengths beside a stream.
         hands: Where a person's hand is, for each slider that it holds.
@@ -80,6 +81,10 @@ class Scene:
     plain: bool = False
     blank: bool = False
     tint: int = 0
+
+    def __post_init__(self) -> None:
+        if is_fixed_table(self.settings):
+            checks.settle(self, {"truth": None})
 
     @property
     def has_sliders(self) -> bool:
@@ -150,6 +155,11 @@ class Scene:
     def buckle(self) -> Trace:
         """What BUCKLE makes of the stream so far."""
         return Buckle(hidden_rate=self.settings.hidden_rate).run(*self.trials()[:2])
+
+
+def is_fixed_table(settings: Any) -> bool:
+    """Whether a task shows a given list of trials. No world made those: the one that it draws is only for scoring."""
+    return getattr(settings, "stream", "random") != "random"
 
 
 def kind_of(task: Task) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouenvs.drawing.scene import CHANCE, HIDDEN, OBSERVED, Array, kind_of, stream_answers, task_series
+from ouenvs.drawing.scene import CHANCE, HIDDEN, OBSERVED, Array, is_fixed_table, kind_of, stream_answers, task_series
 from ouenvs.observers.stream import TRIAL
 from ouenvs.ou.networks import from_links
 from ouenvs.recording.episode import Episode
@@ -64,7 +64,9 @@ class EpisodeLog:
     def episode(self, **changes: Any) -> Episode:
         """The episode as it stands, with any of its fields changed."""
         truth = {"network": self._truth}
-        if self._public is TRIAL:
+        if is_fixed_table(self._face.settings):
+            truth = {}
+        elif self._public is TRIAL:
             truth = {"q_observed": self._truth[..., 0], "q_hidden": self._truth[..., 1]}
         fields = {"truth": truth, "judged": self.judged(), "arguments": self._face.arguments, "seed": self._seed}
         return Episode(self._face.name, self.series(), **(fields | changes))
