@@ -32,12 +32,13 @@ _OLD_PLOT = rb"(?s)\x89PNG.*Software\0Matplotlib.*pHYs\0\0(\x10\xeb|\x13\xfe)"
 
 
 @contextmanager
-def locked(folder: Path, wait: float = 0) -> Iterator[None]:
+def locked(folder: Path, wait: float = 0, name: str = LOCK) -> Iterator[None]:
     """Be the only writer of a folder, which is made if need be. The system frees the lock of a killed process.
 
     Args:
         folder: The folder.
         wait: For how many seconds to wait for another writer.
+        name: The lock's file, for a folder that needs a second lock.
 
     Raises:
         BlockingIOError: Another writer, in this process or any other, holds the folder.
@@ -45,7 +46,7 @@ def locked(folder: Path, wait: float = 0) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / LOCK, thread_local=False)
+    lock = FileLock(folder / name, thread_local=False)
     try:
         lock.acquire(timeout=wait, poll_interval=0.005)
     except Timeout:

@@ -41,6 +41,7 @@ def play(
             print(
                 f"Episodes recorded: {recorder.finished}. To watch: ouenvs replay {shlex.quote(str(recorder.folder))}"
             )
+            _note_waiting(recorder.folder, recorder.hindrance)
         return
     if env_id or settings or not record:
         raise ValueError("an experiment fixes its own task and is always recorded: leave out ID, --set and --no-record")
@@ -52,6 +53,15 @@ def play(
     total = len(recorder.details["plan"])
     rest = "" if recorder.finished == total else " Run the same command to go on."
     print(f"Recorded {recorder.finished} of {total} episodes in {recorder.folder}.{rest}")
+    _note_waiting(recorder.folder, recorder.hindrance)
+
+
+def _note_waiting(folder: Path, hindrance: str) -> None:
+    if hindrance:
+        print(
+            f"Some are safe in recording.json, but not yet in the tables ({hindrance}). Once that is mended, "
+            f"this moves them there: ouenvs replay {shlex.quote(str(folder))}"
+        )
 
 
 @app.command()
@@ -68,11 +78,12 @@ def replay(
     """Show a recording in a window, or save it as a GIF or an MP4."""
     from ouenvs import checks
     from ouenvs.play.viewer import show_episodes
-    from ouenvs.recording.format import read_recording, recording_folders
+    from ouenvs.recording.format import read_recording, recording_folders, store_waiting
 
     found = recording_folders(folder)
     if len(found) > 1 and folder not in found:
         raise ValueError(f"{folder} holds {len(found)} recordings: name one, such as {found[-1]}")
+    store_waiting(found[0])
     recording = read_recording(found[0])
     episodes = recording.episodes
     if episode is not None and episodes:

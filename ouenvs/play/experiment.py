@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from ouenvs import checks
+from ouenvs import checks, storage
 from ouenvs.play import buckle_procedure, ou_procedure
+from ouenvs.play.keeper import Keeper
 from ouenvs.play.ou_procedure import Plan
 from ouenvs.play.pages import Page
 from ouenvs.play.stage import Stage
-from ouenvs.recording.format import DESCRIPTION, Recorder, participant_folder, read_recording
+from ouenvs.recording.format import DESCRIPTION, Recorder, participant_folder, read_recording, store_waiting
 
 EXPERIMENTS: dict[str, tuple[Any, Callable[[np.random.Generator, int], Plan]]] = {
     "ou": (ou_procedure, ou_procedure.ou_plan),
@@ -50,20 +51,23 @@ def run_experiment(
         name: checks.integer(name, value) for name, value in [("seed", seed), ("group", group)] if value is not None
     }
     if (folder / DESCRIPTION).exists():
+        store_waiting(folder)
         _check_resumable(folder, experiment, given)
     earlier = len(list(folder.parent.glob(f"*/{DESCRIPTION}")))
     details = new_details(experiment, given.get("seed", secrets.randbits(31)), given.get("group", earlier))
-    with Stage("ouenvs", guarded=True, fullscreen=fullscreen) as stage:
+    # Two windows for one participant would each run the same trials, so the second is refused.
+    with Stage("ouenvs", guarded=True, fullscreen=fullscreen) as stage, storage.locked(folder, name=".ouenvs-running"):
         recorder = Recorder(folder, participant, details, resume=True)
-        plan = recorder.details["plan"]
-        if recorder.finished:
-            done = f"You have finished {recorder.finished} of {len(plan)} parts, and will go on from there."
-            stage.run(Page("Welcome back", done))
-        else:
-            procedure.instruct(stage, plan)
-        for index in range(recorder.finished, len(plan)):
-            procedure.run_trial(stage, plan, index, recorder.add)
-        stage.run(Page("Thank you", "That was the last part, and your answers are saved.", button="Close"))
+        with Keeper(stage, recorder) as keeper:
+            plan = recorder.details["plan"]
+            if recorder.finished:
+                done = f"You have finished {recorder.finished} of {len(plan)} parts, and will go on from there."
+                stage.run(Page("Welcome back", done))
+            else:
+                procedure.instruct(stage, plan)
+            for index in range(recorder.finished, len(plan)):
+                procedure.run_trial(stage, plan, index, keeper.keep)
+            stage.run(Page("Thank you", "That was the last part, and your answers are saved.", button="Close"))
     return recorder
 
 

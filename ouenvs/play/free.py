@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Mapping
+from contextlib import ExitStack
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -9,15 +10,15 @@ from typing import Any
 
 import gymnasium as gym
 
-from ouenvs import checks
+from ouenvs import checks, storage
 from ouenvs.drawing.scene import kind_of
 from ouenvs.envs.face import checked_arguments
 from ouenvs.envs.registry import checked_id
 from ouenvs.play.game import Game, Round
+from ouenvs.play.keeper import Keeper
 from ouenvs.play.sliders import SliderGame
 from ouenvs.play.stage import Stage
 from ouenvs.play.trials import MachinesGame, StreamGame
-from ouenvs.recording.episode import Episode
 from ouenvs.recording.format import DESCRIPTION, Recorder, participant_folder
 
 GAMES: dict[str, type[Game]] = {
@@ -47,22 +48,21 @@ def play(
     home = None if root is None else participant_folder(root / "play", participant)
     env = gym.make(name, **checked_arguments(name, arguments))
     face: Any = env.unwrapped
-    recorder = None
-
-    def keep(episode: Episode) -> None:
-        if recorder is not None:
-            recorder.add(episode)
-
-    with Stage(f"ouenvs: {name}", fullscreen=fullscreen) as stage:
+    recorder, keeper = None, None
+    with Stage(f"ouenvs: {name}", fullscreen=fullscreen) as stage, ExitStack() as stack:
         if home is not None:
             recorder = Recorder(_new_folder(home, name), participant)
+            keeper = stack.enter_context(Keeper(stage, recorder))
         belief = face.observer is not None
         for each in count(seed):
-            game = GAMES[kind_of(face.task)](env, Round(title=name, seed=each, belief=belief), keep)
+            game = GAMES[kind_of(face.task)](
+                env, Round(title=name, seed=each, belief=belief), keeper.keep if keeper else lambda _: None
+            )
             stage.run(game)
             belief = game.shows_belief
     if recorder is not None and not recorder.finished:
-        (recorder.folder / DESCRIPTION).unlink()
+        for own in DESCRIPTION, storage.LOCK:
+            (recorder.folder / own).unlink(missing_ok=True)
         recorder.folder.rmdir()
         return None
     return recorder
@@ -72,6 +72,10 @@ def _new_folder(home: Path, name: str) -> Path:
     """Named for the time and the task. Making it is what claims it."""
     stem = f"{datetime.now():%Y-%m-%d-%H%M%S}-{name}"
     home.mkdir(parents=True, exist_ok=True)
-    folder = next(path for i in count() if not (path := home / (f"{stem}-{i + 1}" if i else stem)).exists())
-    folder.mkdir()
-    return folder
+    folder, numbers = home / stem, count(2)
+    while True:
+        try:
+            folder.mkdir()
+            return folder
+        except FileExistsError:
+            folder = home / f"{stem}-{next(numbers)}"

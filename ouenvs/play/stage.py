@@ -109,12 +109,12 @@ class Stage:
         return kind is Closed
 
     def run(self, activity: Activity) -> None:
-        """Run an activity until it is done."""
-        self.activity, self._dragged = activity, None
+        """Run an activity until it is done. It may run another in between."""
+        self._dragged = None
         self._window.get()
         pygame.event.clear((pygame.KEYDOWN, pygame.MOUSEBUTTONDOWN))  # they were not meant for this screen
         while not activity.done:
-            start = self.now()
+            self.activity, start = activity, self.now()
             due = activity.advance(start)
             if activity.done:
                 break

@@ -1,38 +1,44 @@
 """Write and read recordings. docs/recording-format.md describes the files.
 
-The tables only ever grow. An episode counts once `recording.json`, which is replaced in one move,
-counts its rows; so whenever a writer stops, every episode that it had finished can be read.
+An episode counts once `recording.json`, which is replaced in one move, counts its rows or holds them itself; so
+whenever a writer stops, every episode that it had finished can be read.
 """
 
-import csv
-import io
 import json
-import os
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ouenvs import storage
 from ouenvs.recording import tables
+from ouenvs.recording.appending import appended
 from ouenvs.recording.episode import Episode, Recording, as_json, plain_text
+from ouenvs.recording.reading import read_episodes
 
 FORMAT = "ouenvs-recording"
 VERSION = 1
 DESCRIPTION = "recording.json"
-_DRAFT = "recording.json.new"
+_LEFTOVERS = (".ouenvs-", "recording.json.new")  # how the names of locks and drafts begin
+_PATIENCE = 60  # seconds to wait for another writer's turn to end
 
 
 class Recorder:
-    """Adds finished episodes to a recording.
+    """Adds finished episodes to a recording. Several, in any processes, may add to one: they take turns.
 
-    The folder must be new or empty, unless `resume` is set and it holds this participant's
-    recording: then `finished` says how many episodes it has, and `details` are the stored ones.
-    `durable=False` does not wait for the disk: that is faster, and safe against a kill but not a
-    power cut.
+    Args:
+        folder: A new or empty folder, or this participant's recording while it has no episode.
+        participant: Whose episodes they are.
+        details: Any JSON object, such as an experiment's plan.
+        resume: Also accept this participant's recording with episodes. Its stored `details` then hold.
+        durable: Wait for the disk. Without it adding is faster, and safe against a kill but not a power cut.
+
+    Attributes:
+        hindrance: Why some episodes wait in the description instead of standing in the tables; or "" if none do.
     """
 
     def __init__(
@@ -43,22 +49,27 @@ class Recorder:
         resume: bool = False,
         durable: bool = True,
     ) -> None:
-        self.folder = Path(folder)
-        self.participant = _participant(participant)
-        self._durable = durable
-        if resume and (self.folder / DESCRIPTION).exists():
-            stored = read_recording(self.folder).participant
-            if stored != self.participant:
-                raise ValueError(f"{self.folder} is the recording of {stored!r}, not of {participant!r}")
+        self.folder, self.participant, self.hindrance = Path(folder), _participant(participant), ""
+        self._durable, details = durable, as_json("details", details or {})
+        taken = FileExistsError(f"{self.folder} is not empty, and is never overwritten: choose a new folder")
+        names = [path.name for path in self.folder.iterdir()] if self.folder.exists() else []
+        if DESCRIPTION not in names and not all(name.startswith(_LEFTOVERS) for name in names):
+            raise taken
+        with storage.locked(self.folder, _PATIENCE):
+            if not (self.folder / DESCRIPTION).exists():
+                self._commit(_new_description(self.participant, details))
             self._description = _read_description(self.folder)
-            self._drop_unfinished()
-        else:
-            self._begin(as_json("details", details or {}))
+            if not resume:
+                if self.finished or (self._description["participant"], self.details) != (self.participant, details):
+                    raise taken
+            elif (stored := read_recording(self.folder).participant) != self.participant:
+                raise ValueError(f"{self.folder} is the recording of {stored!r}, not of {participant!r}")
+        self.add()
 
     @property
     def finished(self) -> int:
-        """How many episodes the recording holds."""
-        return self._description["rows"]["episodes"]
+        """How many episodes the recording held when this recorder last wrote to it."""
+        return self._description["rows"]["episodes"] + len(self._description.get("waiting", {}).get("episodes", ()))
 
     @property
     def details(self) -> dict[str, Any]:
@@ -66,72 +77,53 @@ class Recorder:
         return self._description["details"]
 
     def add(self, *episodes: Episode) -> None:
-        """Store episodes, all or none. Every episode of a recording has the same series."""
-        if not episodes:
+        """Store episodes, all or none. Every episode of a recording has the same series.
+
+        If a table cannot take them, as when a spreadsheet has locked it, they wait in the description, where readers
+        find them. Any later call, even one without episodes, moves them on.
+
+        Raises:
+            OSError: Nothing could be written, as on a full disk. The same episodes may be added again.
+        """
+        if not episodes and "waiting" not in self._description:
             return
+        with storage.locked(self.folder, _PATIENCE):
+            self._description, self.hindrance = _read_description(self.folder), ""
+            if not episodes and "waiting" not in self._description:  # another recorder has moved them
+                return
+            description = self._with_waiting(episodes)
+            try:
+                with appended(self.folder, description, self._durable) as counted:
+                    self._commit(counted)
+            except (OSError, ValueError) as error:
+                self.hindrance = str(error)
+                if episodes:
+                    self._commit(description)
+
+    def _with_waiting(self, episodes: tuple[Episode, ...]) -> dict[str, Any]:
+        """The description, with these episodes' rows after any that wait in it already."""
         layout = self._description["series"] or tables.layout_of(episodes[0])
-        new: dict[str, list] = {table: [] for table in tables.TABLES}
+        waiting = {table: list(self._description.get("waiting", {}).get(table, ())) for table in tables.TABLES}
         for index, episode in enumerate(episodes, self.finished):
             if tables.layout_of(episode) != layout:
                 raise ValueError(
                     f"this recording's series are {layout}, not {tables.layout_of(episode)}: begin another"
                 )
             for table, rows in tables.rows_of(episode, index, self.participant, layout).items():
-                new[table] += rows
-        if _read_description(self.folder) != self._description:
-            raise OSError(f"another program has written to {self.folder}: record to a folder of its own")
-        counts = {table: count + len(new[table]) for table, count in self._description["rows"].items()}
-        try:
-            for table, header in tables.headers(layout).items():
-                text = io.StringIO()
-                csv.writer(text, lineterminator="\n").writerows([header] * (not self.finished) + new[table])
-                self._write(f"{table}.csv", "a", text.getvalue())
-            self._commit(self._description | {"series": layout, "rows": counts})
-        except BaseException:
-            self._description = _read_description(self.folder)
-            self._drop_unfinished()
-            raise
-
-    def _begin(self, details: dict[str, Any]) -> None:
-        if self.folder.exists() and any(path.name != _DRAFT for path in self.folder.iterdir()):
-            raise FileExistsError(f"{self.folder} is not empty, and is never overwritten: choose a new folder")
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._commit(
-            {
-                "format": FORMAT,
-                "version": VERSION,
-                "ouenvs": version("ouenvs"),
-                "created": datetime.now(UTC).isoformat(timespec="seconds"),
-                "participant": self.participant,
-                "details": details,
-                "series": {},
-                "rows": dict.fromkeys(tables.TABLES, 0),
-            }
-        )
+                waiting[table] += rows
+        return self._description | {"series": layout, "waiting": waiting}
 
     def _commit(self, description: dict[str, Any]) -> None:
-        self._write(_DRAFT, "w", json.dumps(description, indent=2, ensure_ascii=False) + "\n")
-        (self.folder / _DRAFT).replace(self.folder / DESCRIPTION)
+        with storage.staged(self.folder / DESCRIPTION, durable=self._durable) as draft:
+            draft.write_bytes(json.dumps(description, indent=2, ensure_ascii=False).encode() + b"\n")
         self._description = description
 
-    def _write(self, name: str, mode: str, text: str) -> None:
-        with (self.folder / name).open(mode, encoding="utf-8", newline="") as file:
-            file.write(text)
-            if self._durable:
-                file.flush()
-                os.fsync(file.fileno())
 
-    def _drop_unfinished(self) -> None:
-        """Cut each table back to its header and its counted rows."""
-        for table, count in self._description["rows"].items():
-            with (self.folder / f"{table}.csv").open("a+b") as file:
-                file.seek(0)
-                size, last = 0, b"\n"
-                for last in islice(file, count + 1 if self.finished else 0):
-                    size += len(last)
-                file.truncate(size)
-                if not last.endswith(b"\n"):  # an editor took the final line break
-                    file.write(b"\n")
+def store_waiting(folder: Path) -> None:
+    """Move the episodes that wait in a recording's description to its tables, if these can take them now."""
+    if "waiting" in (description := _read_description(folder)):
+        with suppress(OSError):
+            Recorder(folder, description["participant"], resume=True)
 
 
 def write_recording(folder: str | Path, recording: Recording) -> None:
@@ -144,7 +136,7 @@ def read_recording(folder: str | Path) -> Recording:
     folder = Path(folder)
     description = _read_description(folder)
     try:
-        episodes = tables.read_episodes(folder, description["series"], description["rows"])
+        episodes = read_episodes(folder, description)
         return Recording(description["participant"], episodes, description["details"])
     except (KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
@@ -160,7 +152,9 @@ def recording_folders(root: str | Path) -> list[Path]:
     """The folders of the recordings in `root` or below it, sorted. There is at least one."""
     if not Path(root).is_dir():
         raise NotADirectoryError(f"{root} is not a folder: name a recording, or a folder of recordings")
-    folders = sorted(path.parent for path in Path(root).rglob(DESCRIPTION))
+    folders = sorted(
+        path.parent for path in Path(root).rglob(DESCRIPTION) if not path.parent.name.startswith(_LEFTOVERS)
+    )
     if not folders:
         raise FileNotFoundError(f"there is no recording in or below {root}: none has a {DESCRIPTION}")
     return folders
@@ -181,6 +175,19 @@ def participant_folder(root: str | Path, participant: str) -> Path:
 def _participant(name: str) -> str:
     """One spelling of each accent, so that a name typed again finds its recording."""
     return unicodedata.normalize("NFC", plain_text("participant", name))
+
+
+def _new_description(participant: str, details: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "ouenvs": version("ouenvs"),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "participant": participant,
+        "details": details,
+        "series": {},
+        "rows": dict.fromkeys(tables.TABLES, 0),
+    }
 
 
 def _read_description(folder: Path) -> dict[str, Any]:

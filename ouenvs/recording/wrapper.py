@@ -1,5 +1,6 @@
 """Record what any policy does."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +13,16 @@ from ouenvs.recording.format import Recorder
 from ouenvs.recording.log import EpisodeLog
 
 CUT_SHORT = "cut short"
+_MOST_UNSAVED = 100
 
 
 class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordConstructorArgs):
     """Store each episode of a single environment as it ends, for `ouenvs replay` and `ouenvs fit`.
 
     An episode that `reset` or `close` interrupts is stored with the condition "cut short" and no final answers.
-    A copy of this wrapper, such as a planner makes to look ahead, stores nothing in the folder.
+    A copy of this wrapper, such as a planner makes to look ahead, stores nothing in the folder. Wrappers that are
+    made before the folder's first episode share it, as do the envs of a `SyncVectorEnv` or an `AsyncVectorEnv`.
+    On a full disk, up to 100 episodes wait in `episodes` for room; past that, and at `close`, it is an error.
 
     Args:
         folder: A new or empty folder. With None, the episodes are kept in `episodes` instead.
@@ -66,14 +70,31 @@ class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordCo
         return obs, reward, terminated, truncated, info
 
     def close(self) -> None:
-        self._store(condition=CUT_SHORT, judged={})
-        super().close()
+        try:
+            self._store(most_unsaved=0, condition=CUT_SHORT, judged={})
+        finally:
+            super().close()
 
-    def _store(self, **changes: Any) -> None:
-        if self._log is not None and self._log.step:
-            episode = self._log.episode(arguments=self._arguments, **changes)
-            (self.episodes.append if self._recorder is None else self._recorder.add)(episode)
-        self._log = None
+    def _store(self, most_unsaved: int = _MOST_UNSAVED, **changes: Any) -> None:
+        log, self._log = self._log, None
+        if log is not None and log.step:
+            self.episodes.append(log.episode(arguments=self._arguments, **changes))
+        elif most_unsaved:
+            return
+        if self._recorder is None:
+            return
+        unsaved, self.episodes = self.episodes, []
+        try:
+            self._recorder.add(*unsaved)
+        except OSError as error:
+            self.episodes, place = unsaved, self._recorder.folder
+            if len(unsaved) > most_unsaved:
+                raise OSError(f"{len(unsaved)} episodes could not be stored in {place}: {error}") from error
+            warnings.warn(f"episodes wait in memory until {place} can be written to: {error.strerror}", stacklevel=3)
+        if self._recorder.hindrance and not self.episodes:
+            warnings.warn(
+                f"episodes wait in recording.json, not in the tables: {self._recorder.hindrance}", stacklevel=3
+            )
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_recorder": None}

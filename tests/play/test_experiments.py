@@ -3,6 +3,7 @@ import subprocess
 import sys
 from collections import Counter
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pygame
@@ -10,7 +11,8 @@ import pytest
 from pygame import K_RETURN, K_RIGHT, K_SPACE, K_TAB
 
 import ouenvs
-from ouenvs.play.experiment import new_details
+from hindrances import refuse_writes
+from ouenvs.play.experiment import new_details, run_experiment
 from ouenvs.play.ou_procedure import QUESTIONS
 from ouenvs.play.pages import Page
 from ouenvs.play.sliders import SliderGame
@@ -121,6 +123,52 @@ def test_the_buckle_experiments_with_an_awkward_name_and_an_interrupt(person, tm
 
     person.run(iter(()), "play", "--experiment", "buckle", "--participant", "p02")
     assert sorted(each.details["group"] for each in ouenvs.read_recordings(tmp_path)) == [0, 1]
+
+
+BUCKLE2 = ("play", "--experiment", "buckle2", "--participant", "p01")
+
+
+def conditions_in_the_table():
+    lines = Path("recordings/buckle2/participant-p01/episodes.csv").read_text().splitlines()
+    return [line.split(",")[3] for line in lines[1:]]
+
+
+def test_a_locked_table_neither_stops_a_session_nor_repeats_a_system(person, capsys):
+    with refuse_writes("steps.csv"):
+        assert person.run(system(person), *BUCKLE2) == 0
+    assert "safe in recording.json" in capsys.readouterr().out
+    assert person.run(system(person), *BUCKLE2) == 0
+    assert conditions_in_the_table() == ["early", "late"]
+
+
+def test_a_full_disk_takes_the_reserve_and_then_asks_for_room(person):
+    def script():
+        (reserve,) = Path().rglob(".ouenvs-reserve")
+        with refuse_writes("recording.json", while_=reserve.exists):
+            yield from system(person)
+            assert person.activity.heading == "System 2 of 2"
+        with refuse_writes("recording.json"):
+            yield from system(person)
+            yield 0.5
+            person.key(K_RETURN)
+            yield 0.5
+            assert person.activity.heading == "Not saved yet"
+        yield 0.5
+        person.key(K_RETURN)
+        yield 0.5
+        assert person.activity.heading == "Thank you"
+
+    assert person.run(script(), *BUCKLE2) == 0
+    assert conditions_in_the_table() == ["early", "late"]
+
+
+def test_a_participant_cannot_run_in_two_windows(person):
+    def script():
+        with pytest.raises(OSError, match="another run"):
+            run_experiment("buckle2", Path("recordings"), "p01")
+        yield
+
+    assert person.run(script(), *BUCKLE2) == 0
 
 
 def test_eight_groups_are_counterbalanced():

@@ -1,5 +1,6 @@
 import copy
 import sys
+from dataclasses import replace
 
 import gymnasium as gym
 import numpy as np
@@ -154,13 +155,11 @@ def test_watch_films_and_records_a_policy(tmp_path, monkeypatch):
         assert image.n_frames == len(episode) < 40
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "cause"),
-    [("\n0,", "\n,,,,,\n0,", "line 2 of answers.csv is blank"), ("\n0,", "\n7,", "episode '7'")],
-)
-def test_an_edited_table_is_refused_not_misread(tmp_path, old, new, cause):
-    run_episode(ouenvs.RecordEpisodes(gym.make("OUIdentify-v0", horizon=2), tmp_path))
-    table = tmp_path / "answers.csv"
-    table.write_text(table.read_text().replace(old, new, 1))
-    with pytest.raises(ValueError, match=cause):
-        ouenvs.read_recording(tmp_path)
+@pytest.mark.parametrize("stream", ["early", [(1, 1), (0, 1)], "random"], ids=str)
+def test_only_a_random_stream_has_a_truth(stream):
+    env = ouenvs.RecordEpisodes(gym.make("BuckleJudge-v0", stream=stream, render_mode="ansi"), None)
+    run_episode(env)
+    (episode,) = env.episodes
+    with_drawn_truth = ouenvs.Replay(replace(episode, truth={"q_observed": 0.5, "q_hidden": 0.5}))
+    shown = bool(episode.truth), "truth" in env.render(), with_drawn_truth.scene(-1).truth is not None
+    assert shown == (stream == "random",) * 3

@@ -1,5 +1,6 @@
 """Recordings that were stored in format version 1 must always open, and their seeds must give the same episodes."""
 
+import shutil
 from pathlib import Path
 
 import gymnasium as gym
@@ -22,6 +23,15 @@ def test_an_ou_trial():
     _, rewards, infos = episode(gym.make(trial.env_id, **trial.arguments), trial.steps["action"][1:], trial.seed)
     np.testing.assert_allclose(infos["values"], trial.steps["values"], atol=1e-4)
     assert rewards.tolist() == trial.steps["reward"][1:].tolist() == [0, 0, 0.5]
+
+
+@pytest.mark.parametrize("name", ["ou", "buckle"])
+def test_resuming(tmp_path, name):
+    folder = shutil.copytree(STORED / name, tmp_path / name)
+    recording = ouenvs.read_recording(folder)
+    ouenvs.Recorder(folder, recording.participant, resume=True).add(*recording.episodes)
+    np.testing.assert_equal(*map(vars, ouenvs.read_recording(folder).episodes))
+    assert (folder / "steps.csv").read_text().startswith((STORED / name / "steps.csv").read_text())
 
 
 def test_a_buckle_stream():
