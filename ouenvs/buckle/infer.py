@@ -23,7 +23,8 @@ class StreamPosterior:
     Attributes:
         log_evidence: The log likelihood of each structure, up to a shared constant.
         q_observed: The mean strength of the observed cause, negative where it prevents.
-        q_hidden: The mean strength of the hidden cause.
+        q_hidden: The mean strength of the hidden cause. With a free base rate, a hidden cause that was never seen
+            present stands for the whole background, so this is the effect's rate without the cause.
     """
 
     log_evidence: NDArray[np.float64]
@@ -56,7 +57,7 @@ def infer_stream(
     hidden: ArrayLike | None = None,
     observer: str = "normative",
     *,
-    hidden_rate: float = 0.5,
+    hidden_rate: float | None = None,
 ) -> StreamPosterior:
     """Does the observed cause do nothing, generate the effect, or prevent it? The trials' order does not matter.
 
@@ -64,9 +65,14 @@ def infer_stream(
         cause: (trials,) 0s and 1s.
         effect: (trials,) 0s and 1s.
         hidden: (trials,) the hidden cause where it was seen: 0, 1, or −1 for unseen. By default it never was.
-        observer: "normative" or "local".
-        hidden_rate: The chance that the hidden cause is present in a trial. The model lets the effect occur without
-            the cause no more often than this, so pass 1 for data in which it may.
+        observer: "normative", or "local", which ignores `hidden`.
+        hidden_rate: The chance that the hidden cause is present in a trial, where that is known, as it is in the
+            environments. The effect can then come without the cause no more often than this. By default the base
+            rate is free: the effect's rates with and without the cause are one uniform number if there is no link,
+            and two if there is.
+
+    Returns:
+        The posterior of the three structures, and the mean strengths.
     """
     causes, effects = checks.binary("cause", cause), checks.binary("effect", effect)
     seen = np.full(causes.shape, -1.0) if hidden is None else checks.array("hidden", hidden)
@@ -79,13 +85,15 @@ def infer_stream(
         raise ValueError("a trial has the effect with neither cause, which the model holds impossible")
     checks.integer("the number of trials", len(causes), 0, MAX_TRIALS)
     checks.choice("observer", observer, OBSERVERS)
-    rate = checks.positive("hidden_rate", hidden_rate, 1)
-    if unexplained_excess(causes, effects, rate) > 4:
+    rate = None if hidden_rate is None else checks.positive("hidden_rate", hidden_rate, 1)
+    if rate and unexplained_excess(causes, effects, rate) > 4:
         warnings.warn(
             f"the effect comes without the cause far more often than hidden_rate={rate:g} allows, "
-            "and a false link may make up for it: pass hidden_rate=1",
+            "and a false link may make up for it: leave hidden_rate out",
             stacklevel=2,
         )
+    if rate is None and observer == "local":  # it ignores peeks, but must learn the base rate like the other
+        seen, observer = np.full(causes.shape, -1), "normative"
     counts = np.bincount(4 * (seen.astype(int) + 1) + cell_of(causes, effects), minlength=KINDS)
 
     log_masses: list[float] = []
@@ -93,7 +101,7 @@ def infer_stream(
     for structure in STRUCTURES:
         first = len(log_masses)
         for nodes in worlds(structure, len(causes), observer, most=50_000):
-            logs = log_weights(nodes, counts, rate, observer)
+            logs = log_weights(nodes, counts, rate, observer) if rate else _free_log_weights(nodes, counts)
             weights = np.exp((logs - logs.max()).clip(-100))
             log_masses.append(logs.max() + math.log(weights.sum()))
             means.append(np.average([nodes.q_observed, nodes.q_hidden], 1, weights))
@@ -114,3 +122,20 @@ def log_weights(nodes: Worlds, counts: NDArray[Any], hidden_rate: float, observe
     """Prior times likelihood at each node, as logs, given the number of trials of each kind."""
     kinds = np.flatnonzero(counts)
     return nodes.log_prior + counts[kinds] @ log_chances(nodes, kinds, hidden_rate, observer)
+
+
+def _free_log_weights(nodes: Worlds, counts: NDArray[Any]) -> NDArray[np.float64]:
+    """As `log_weights`, where `q_hidden` stands for a base rate w that may be anything."""
+    # Two uniform rates give w the density 2 (1 − w) under a generative link and 2 w under a preventive one. A flat
+    # density would favour a generative link wherever the effect always comes, with or without the cause.
+    tilt = np.log1p(np.sign(nodes.q_observed) * (1 - 2 * nodes.q_hidden))
+    unseen = np.where(np.arange(KINDS) < 4, counts, 0)
+    if not counts[8:].any() or not unseen.any():
+        return log_weights(nodes, counts, 1.0, "normative") + tilt
+    # Unseen trials have a lower base rate than those with the hidden cause present: integrate theirs out apart.
+    width = np.count_nonzero(nodes.q_observed == nodes.q_observed[0])
+    joint, prior = (
+        np.logaddexp.reduce(logs.reshape(-1, width), axis=1)
+        for logs in (log_weights(nodes, unseen, 1.0, "normative") + tilt, nodes.log_prior)
+    )
+    return log_weights(nodes, counts - unseen, 1.0, "normative") + tilt + np.repeat(joint - prior, width)

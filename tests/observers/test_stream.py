@@ -104,6 +104,6 @@ def test_bad_input(arguments, cause):
 
 def test_a_base_rate_that_the_model_cannot_explain():
     cause, effect = np.repeat([1, 0], 100), np.tile(np.arange(100) < 90, 2)
-    with pytest.warns(UserWarning, match="pass hidden_rate=1"):
+    with pytest.warns(UserWarning, match="leave hidden_rate out"):
         ouenvs.infer_stream(cause, effect, hidden_rate=0.5)
     assert ouenvs.infer_stream(cause, effect, hidden_rate=1).best == 0
