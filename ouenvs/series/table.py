@@ -5,9 +5,11 @@ import io
 import re
 from collections import Counter
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
+from statistics import mode
 
+import clevercsv
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -19,8 +21,6 @@ MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "mi
 
 _YES_NO = dict.fromkeys(("yes", "true", "present", "on"), 1.0) | dict.fromkeys(("no", "false", "absent", "off"), 0.0)
 _INITIALS = {"y": 1.0, "t": 1.0, "n": 0.0, "f": 0.0}
-# A comma comes late because it may be a decimal mark, and a space last because it may follow any other.
-_DELIMITERS = "\t;|, "
 _SAMPLE_LINES = 2000
 _NUMBER = {
     mark: re.compile(
@@ -39,7 +39,7 @@ class Table:
     decimal: str
     notes: tuple[str, ...]
 
-    def numbers(self, column: str) -> NDArray[np.float64]:
+    def numbers(self, column: str, mend: str = "mend or empty it") -> NDArray[np.float64]:
         """A column as numbers, with NaN where one is missing. Yes and no are 1 and 0; other text is refused."""
         cells = self.frame[column]
         if cells.dtype.kind in "biuf":
@@ -48,7 +48,7 @@ class Table:
             codes, words = self.words(column)
             meanings = _YES_NO | _INITIALS if set(words) <= {"0", "1", *MISSING, *_YES_NO, *_INITIALS} else {}
             numbers = np.array([meanings.get(word, _number(word, self.decimal)) for word in words])[codes]
-        self.refuse(column, np.isinf(numbers), "is not a number: mend or empty it, or choose --columns")
+        self.refuse(column, np.isinf(numbers), f"is not a number: {mend}")
         return numbers
 
     def words(self, column: str) -> tuple[NDArray[np.intp], list[str]]:
@@ -57,13 +57,6 @@ class Table:
         words = [_plain(f"{cell:.15g}" if isinstance(cell, float) else str(cell)) for cell in cells.tolist()]
         merged, distinct = pd.factorize(np.array([*words, ""], dtype=object))  # an empty cell has code −1
         return merged[codes], distinct.tolist()
-
-    def has_numbers(self, column: str) -> bool:
-        """Whether a column holds anything but remarks."""
-        cells = self.frame[column].dropna()
-        if cells.dtype.kind in "biuf":
-            return len(cells) > 0
-        return any(_is_value(str(cell)) or re.match(r"\W*\d", str(cell)) for cell in cells.unique())
 
     def refuse(self, column: str, bad: NDArray[np.bool_], reason: str) -> None:
         """Raise an error for the first bad cell of a column, if there is one."""
@@ -75,16 +68,24 @@ class Table:
 
 
 def read_table(path: str | Path, decimal: str | None = None, encoding: str = "utf-8-sig") -> Table:
-    """Find the delimiter, the header and the decimal mark, and read the rows. A column of row names is named ""."""
+    """Read a file; `decimal` is by default the mark that its numbers show. A column of row names is named ""."""
     path = Path(path)
     text = _read_text(path, encoding)
-    lines = [line.strip("\n") for line in islice(io.StringIO(text[: 2**22]), _SAMPLE_LINES)]
-    delimiter, rows, width = _split(path.name, lines)
-    names, skip, named = _header(path.name, rows, width)
+    lines = [line[: csv.field_size_limit()].strip(" \n") for line in islice(io.StringIO(text[: 2**22]), _SAMPLE_LINES)]
+    if not any(lines) or "\0" in text:
+        raise ValueError(f"{path.name} {'has a NUL character: save it as CSV in UTF-8' if any(lines) else 'is empty'}")
+    dialect = clevercsv.Detector().detect("\n".join(filter(None, lines[:100]))[:20_000], delimiters="\t;|, ")
+    if not (dialect and (delimiter := dialect.delimiter)):
+        raise ValueError(f"{path.name} needs at least two columns, set apart by commas, semicolons or tabs")
+    split = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines)
+    rows = [[cell.strip() for cell in row] for row in split]
+    names, skip, named = _header(path.name, rows)
     if decimal is None:
         decimal = _decimal_mark(path.name, rows[skip:], delimiter)
     checks.choice("decimal mark", decimal, _NUMBER)
     frame = _parse(path.name, text, delimiter, decimal, skip, len(names))
+    if frame.empty:
+        raise ValueError(f"{path.name} has no rows of numbers")
     # Spreadsheets pad rows with empty cells: keep a column with no name only if it holds something.
     kept = [index for index, name in enumerate(names) if name or frame[index].notna().any()]
     names = [names[index] or ("" if index == kept[0] else f"column {index + 1}") for index in kept]
@@ -111,62 +112,40 @@ def _read_text(path: Path, encoding: str) -> str:
         ) from None
 
 
-def _split(name: str, lines: list[str]) -> tuple[str, list[list[str]], int]:
-    """The delimiter that splits most lines, each line's cells, and the usual number of them."""
-    for delimiter in _DELIMITERS:
-        rows = [_cells(line, delimiter) for line in lines]
-        widths = [len(row) for row in rows if any(row)]
-        if not widths:
-            raise ValueError(f"{name} is empty")
-        if sum(width > 1 for width in widths) > len(widths) / 2:
-            return delimiter, rows, Counter(reversed(widths)).most_common(1)[0][0]
-    raise ValueError(f"{name} needs at least two columns, set apart by commas, semicolons or tabs")
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    line = line[: csv.field_size_limit()].strip(" ")
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])]
-
-
-def _header(name: str, rows: list[list[str]], width: int) -> tuple[list[str], int, bool]:
+def _header(name: str, rows: list[list[str]]) -> tuple[list[str], int, bool]:
     """The column names, how many lines come before the data, and whether the file gave the names."""
-    filled = [[cell for cell in row if cell] for row in rows]
-    usual = Counter(len(cells) for cells in filled if cells).most_common(1)[0][0]
-    wide = [index for index, cells in enumerate(filled) if len(cells) >= max(2, usual - 1)]
-    # A title or a header may hold numbers too, but then it has text where the next row has a value.
-    pairs = zip(wide, [*wide[1:], *wide[-1:]], strict=True)
-    start = next((index for index, after in pairs if _begins_data(rows[index], rows[after])), None)
-    if start is None:
+    kinds = [[_kind(cell) for cell in row] for row in rows[:200]]
+    usual = [mode([*filter(None, column[::-1])] or [""]) for column in zip_longest(*kinds)]
+    width = mode([len(row) for row in rows[::-1] if any(row)] or [0])
+    # A title, a header or a row of units has a word where its column has numbers.
+    fits = [all(kind in ("", "number", common) for kind, common in zip(row, usual, strict=False)) for row in kinds]
+    valued = [bool({"number", "flag"} & {*row}) or {*row} - {""} == {"initial"} for row in kinds]
+    data = [sum(map(bool, row)) > 1 and fits[index] and valued[index] for index, row in enumerate(kinds)]
+    if not any(data):
         raise ValueError(f"{name} has no rows with two or more numbers")
-    above = [index for index in wide if index < start]
+    start = data.index(True)
+    above = [index for index in range(start) if sum(map(bool, rows[index])) >= max(2, width / 2 - 1)]
     if not above:
-        if len(filled[start]) < 3 or filled[start] != [str(index) for index in range(len(filled[start]))]:
+        if len(rows[start]) < 3 or [*filter(None, rows[start])] != [*map(str, range(width - (not rows[start][0])))]:
             return [f"column {index + 1}" for index in range(width)], start, False
         above = [start]  # the 0, 1, 2 that pandas gives to columns without names
     # The header has the most distinct words: a title has fewer cells, and a row of units repeats itself.
-    words = {index: {cell for cell in filled[index] if not re.fullmatch(r"[-+\d.,]+", cell)} for index in above}
+    words = {index: {cell for cell in rows[index] if cell and _kind(cell) != "number"} for index in above}
     line = max(above, key=lambda index: (len(rows[index]) >= width - 1, len(words[index]), index))
     header = rows[line]
     if len(header) == width - 1 and any(len(row) == width and row[-1] for row in rows[line + 1 :]):
         header = ["", *header]  # R's write.table gives its row names no heading
-    below = set(map(_plain, filled[line + 1])) if line + 1 < start else set()
-    units = bool(below - MISSING) and not any(map(_is_value, below))
+    units = line + 1 < start and not valued[line + 1]
     return [*header, *[""] * (width - len(header))], line + 1 + units, True
 
 
-def _begins_data(row: list[str], following: list[str]) -> bool:
-    pairs = [(_plain(cell), _plain(below)) for cell, below in zip(row, following, strict=False) if _is_value(below)]
-    # A lone letter such as t or y is a yes or a no only above another one.
-    alike = (
-        cell in MISSING or (_is_value(cell) and (cell in _INITIALS) == (below in _INITIALS)) for cell, below in pairs
-    )
-    letters_alone = all(cell in _INITIALS for cell, _ in pairs) and not all(map(_is_value, filter(None, row)))
-    return bool(pairs) and all(alike) and any(map(_is_value, row)) and not letters_alone
-
-
-def _is_value(cell: str) -> bool:
+def _kind(cell: str) -> str:
     word = _plain(cell)
-    return word in _YES_NO or word in _INITIALS or any(form.fullmatch(word) for form in _NUMBER.values())
+    if word in MISSING:
+        return ""
+    if re.fullmatch(r"\W*\d[\W\detz]*", word):  # dates too
+        return "number"
+    return "flag" if word in _YES_NO else "initial" if word in _INITIALS else "text"
 
 
 def _decimal_mark(name: str, rows: list[list[str]], delimiter: str) -> str:
@@ -184,7 +163,7 @@ def _decimal_mark(name: str, rows: list[list[str]], delimiter: str) -> str:
 
 
 def _parse(name: str, text: str, delimiter: str, decimal: str, skip: int, width: int) -> pd.DataFrame:
-    body = text.split("\n", skip)[-1] if text.count("\n") >= skip else ""
+    body = text.split("\n", skip)[-1]
     # A first row of full width sets the number of columns; the last one catches cells that overflow.
     ruler = delimiter.join("0" * (width + 1))
     try:
@@ -200,29 +179,17 @@ def _parse(name: str, text: str, delimiter: str, decimal: str, skip: int, width:
             na_values=["", "NA", "NaN", "nan", "N/A", "#N/A", "NULL", "null"],  # the rest are found more slowly
             low_memory=False,
         )
+        wide = frame.index[frame[width].notna()] + 1 if frame.index.equals(pd.RangeIndex(len(frame))) else [1]
     except pd.errors.ParserError as error:
-        found = re.search(r"in line (\d+)", str(error))
-        raise (
-            _too_wide(name, int(found[1]) + skip - 1)
-            if found
-            else ValueError(f"{name} has a quotation mark that is never closed")
-        ) from None
-    if not isinstance(frame.index, pd.RangeIndex) or frame.index.start:
-        raise _too_wide(name, skip + 1)
+        if not (wide := [int(line) - 1 for line in re.findall(r"in line (\d+)", str(error))]):
+            raise ValueError(f"{name} has a quotation mark that is never closed") from None
+    for row in wide:
+        raise ValueError(f"{name}, row {row + skip}: there are more cells than columns; is there a stray delimiter?")
     frame.index += skip + 1
-    if frame[width].notna().any():
-        raise _too_wide(name, frame[width].first_valid_index())
     # A row of NAs is a gap in the series, but a blank row is no row at all.
     empty = frame.index[frame.isna().all(axis=1)]
     lines = text.split("\n") if len(empty) else []
-    frame = frame.drop(index=[row for row in empty if not re.search(r"\w", lines[row - 1])], columns=width)
-    if frame.empty:
-        raise ValueError(f"{name} has no rows of numbers")
-    return frame
-
-
-def _too_wide(name: str, row: int) -> ValueError:
-    return ValueError(f"{name}, row {row}: there are more cells than columns; is there a stray delimiter?")
+    return frame.drop(index=[row for row in empty if not re.search(r"\w", lines[row - 1])], columns=width)
 
 
 def _plain(cell: str) -> str:

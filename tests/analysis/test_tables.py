@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from ouenvs.series.columns import Trials, interpret
+from ouenvs.series.columns import Series, Trials, interpret
 from ouenvs.series.table import read_table
 
 CLEAN = "time,x,y,held\n0,1.5,-2.25,\n1,3.5,4,x\n2,-0.5,1200.75,y\n3,2,0.125,\n4,7.5,-1,\n"
@@ -20,11 +20,11 @@ HEADER, *ROWS = CLEAN.splitlines()
 GAP = [np.nan, np.nan]
 
 
-def read(text, columns=None, **options):
+def read(text, columns=None, decimal=None, encoding="utf-8-sig", **roles):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "data.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return interpret(read_table(path, **options), columns)
+        return interpret(read_table(path, decimal, encoding), columns, **roles)
 
 
 def lines(*rows):
@@ -57,7 +57,22 @@ SAME = {
     "write.table": lines(HEADER, *(f'"{index + 1}",{row or "NA"}' for index, row in enumerate(ROWS))),
     "remarks": lines(HEADER + ",note", *(row + ",fine" for row in ROWS)),
     "newest first": lines(HEADER, *ROWS[::-1]),
-    "unnamed counter": CLEAN.replace("time", "k"),
+    "units left blank": lines(HEADER, ",-,-,", *ROWS),
+    "no time": lines("x,y,held", *(row[2:] for row in ROWS)),
+    "quarters": timed("2000Q3", "2000Q4", "2001Q1", "2001Q2", "2001Q3").replace("time", "period"),
+    "quarter first": timed("Q3 2000", "Q4 2000", "Q1 2001", "Q2 2001", "Q3 2001"),
+    "year and quarter": timed("2000,3", "2000,4", "2001,1", "2001,2", "2001,3").replace("time", "year,quarter"),
+    "year and month": timed("1999,Nov", "1999,Dec", "2000,Jan", "2000,Feb", "2000,Mar").replace("time", "Year,Month"),
+    "month and day": timed("2,27", "2,28", "2,29", "3,1", "3,2").replace("time", "month,day"),
+    "packed dates": timed("20240130", "20240131", "20240201", "20240202", "20240203").replace("time", "date"),
+    "date and time": timed(*(f"2024-01-0{1 + hour // 24},{hour % 24}:00" for hour in range(22, 27))).replace(
+        "time", "date,time"
+    ),
+    "dates as row names": lines(",x,y,held", *(f"2{row[0]}/03/2024{row[1:]}" for row in ROWS[::-1])),
+    "rounded times": timed("0", "0.017", "0.033", "0.05", "0.067"),
+    "loosely typed runs": lines(
+        "subject," + HEADER, *map(",".join, zip(["Ann", "ann ", "", "Ａnn", "ANN."], ROWS, strict=True))
+    ),
     "dates": timed(*(f"2024-0{month}-01" for month in range(1, 6))),
     "day first": timed(*(f"{day}/03/2024" for day in range(11, 16))),
     "times of day": timed(*(f"10:00:0{second}" for second in range(5))),
@@ -108,6 +123,55 @@ def test_breaks_in_time_are_gaps():
     assert read(timed(*"01201")).runs.tolist() == [0, 0, 0, 1, 1, 1]
 
 
+def test_a_long_gap_in_months_keeps_the_season_and_a_vast_one_begins_a_run():
+    months = pd.date_range("2000-01", periods=90, freq="MS").delete(range(20, 57))
+    series = read(pd.DataFrame({"date": months, "x": months.month, "y": 0.5}).to_csv(index=False))
+    assert len(series.values) == 90
+    np.testing.assert_array_equal(series.values[series.rows > 0, 0], np.flatnonzero(series.rows) % 12 + 1)
+    assert read(timed("0", "1", "2", "1000000000", "1000000001")).runs.tolist() == [0, 0, 0, 1, 1, 1]
+
+
+@pytest.mark.parametrize("columns", [None, ["x", "y"]])
+@pytest.mark.parametrize(
+    "x", [range(12), np.linspace(-80, 80, 12), [0] * 11 + [17], [0, 1] * 6, [0, 1, 2] * 4, [5.5] + [np.nan] * 11]
+)
+def test_no_shape_of_its_values_takes_a_variable_away(x, columns):
+    frame = pd.DataFrame({"id": np.repeat([1, 2], 6), "x": x, "y": [0, 0, 0, 2] * 3, "held": ["x"] * 12})
+    series = read(frame.to_csv(index=False), columns)
+    assert isinstance(series, Series)
+    np.testing.assert_allclose(series.values[series.rows > 0], frame[["x", "y"]])
+    assert (series.held.sum(0).tolist(), series.runs.tolist()) == ([12, 0], [0] * 6 + [1] * 7)
+
+
+def test_a_short_name_is_the_time_only_where_nothing_else_is():
+    assert read(CLEAN.replace("y", "T")).names == ("x", "T")
+    assert read(CLEAN.replace("time", "k").replace("y", "T"), time=["k"]).names == ("x", "T")
+    assert read("T,x\n3.5,1\n-2,4\n7,2\n", ["T", "x"]).names == ("T", "x")
+
+
+def test_named_roles_win_and_other_columns_are_ignored():
+    text = lines(
+        "who,k,time,trial,x,y,pushed,held,held_w,junk",
+        "a,1,noon,1,1.5,2,0,?!,7,-",
+        "a,0,late,2,2.5,3,1,?!,7,oops",
+        "b,0,9,3,3.5,4,0,?!,7,1",
+        "b,1,9,4,4.5,5,0,?!,7,2",
+    )
+    series = read(text, ["x", "y"], time=["K"], runs=["who"], held=["pushed=y"])
+    np.testing.assert_array_equal(series.values, [[2.5, 3], [1.5, 2], GAP, [3.5, 4], [4.5, 5]])
+    assert (np.argwhere(series.held).tolist(), series.runs.tolist()) == ([[0, 1]], [0, 0, 1, 1, 1])
+    assert read(text, ["trial", "x"], time=[], runs=[], held=[]).values[:, 0].tolist() == [1, 2, 3, 4]
+    with pytest.raises(ValueError, match="named twice"):
+        read(text, ["x", "y"], time=["x"])
+
+
+def test_two_columns_of_flags_are_trials_unless_told_otherwise():
+    text = "rain,crash\n1,1\n0,1\n1,0\n"
+    assert "--kind series" in read(text).notes[0]
+    assert read(text, kind="series").values.tolist() == [[1, 1], [0, 1], [1, 0]]
+    assert isinstance(read("cause,effect\n1.5,2\n3,4\n", kind="series"), Series)
+
+
 def test_options_settle_what_a_file_leaves_open():
     text = "x\ty\n1,500\t2,250\n3,125\t4,000\n"
     assert read(text, decimal=",").values[0].tolist() == [1.5, 2.25]
@@ -127,7 +191,13 @@ def test_options_settle_what_a_file_leaves_open():
         (CLEAN.replace("-2.25,", "-2,25,,x"), "row 2: there are more cells"),
         (CLEAN.replace("x,y", "x,X"), "2 columns named 'x'"),
         (timed(*"01123"), "row 4, column 'time': '1' repeats"),
-        (timed("0", "1", "5", "25", "90"), "even steps"),
+        (timed("0", "1", "5", "25", "90"), "uneven times"),
+        (timed("0", "1", "", "3", "4"), "row 4, column 'time': an empty cell is no time"),
+        (timed(*"aaabb").replace("time", "country"), "column 'country': 'a' is not a number.*--columns"),
+        (CLEAN.replace("time", "participant"), "a new run in every row.*--runs none"),
+        ("x,y,held\n1.5,2,0\n3,4,1\n", "--held held=x"),
+        ("pill,cure\n1,2\n2,2\n2,1\n", "write trials as 0 and 1"),
+        (CLEAN.replace("y\n3", "\0\n3"), "NUL"),
         (timed(*(f"0{day}/02/2024" for day in range(1, 6))), "day or the month first"),
         ("x\ty\n1,500\t2,250\n3,125\t4,000\n", "--decimal"),
         ("cause,effect\n1,1\n0,2\n", "row 3, column 'effect': '2' should be 0 or 1"),
