@@ -14,6 +14,10 @@ def _option(text: str, metavar: str | None = None) -> Any:
     return typer.Option(help=text, metavar=metavar, show_default=False)
 
 
+def _names(listed: str | None) -> list[str] | None:
+    return None if listed is None else [] if listed.lower() == "none" else listed.split(",")
+
+
 OutOption = Annotated[Path | None, _option("A folder for the plots and tables.", "DIR")]
 
 
@@ -21,6 +25,12 @@ OutOption = Annotated[Path | None, _option("A folder for the plots and tables.",
 def infer(
     file: Annotated[Path, typer.Argument(help="A CSV file: a time series, or trials with a cause and an effect.")],
     columns: Annotated[str | None, _option("The variables; for trials, the cause and the effect.", "A,B,...")] = None,
+    time: Annotated[str | None, _option("The column or columns of times; or 'none'.", "A,...")] = None,
+    runs: Annotated[str | None, _option("The column or columns that mark separate runs; or 'none'.", "A,...")] = None,
+    held: Annotated[
+        str | None, _option("A column that lists held variables, or FLAGS=VARIABLE for 0s and 1s; or 'none'.", "A,...")
+    ] = None,
+    kind: Annotated[str | None, _option("What the file holds, if not what it is taken for.", "series|trials")] = None,
     omega: Annotated[
         float | None, _option("The share of the way to its attractor that a variable moves in a step.")
     ] = None,
@@ -32,8 +42,11 @@ def infer(
     max_parents: Annotated[int | None, _option("The most causes of one variable; needed past 13 variables.")] = None,
     hidden_rate: Annotated[
         float | None,
-        _option("For trials: how often the hidden cause is present; by default 0.5, or 1 if that is too rare."),
+        _option("For trials: how often the hidden cause is present, if you know."),
     ] = None,
+    buckle: Annotated[
+        bool, typer.Option("--buckle", help="For trials: add what BUCKLE says a person would judge after each.")
+    ] = False,
     top: Annotated[int, typer.Option(min=1, max=1000, help="How many of the best graphs to list.")] = 5,
     decimal: Annotated[str | None, _option("The decimal mark, where the file leaves it unclear.", ".|,")] = None,
     encoding: Annotated[str, _option("The file's encoding, if it is not UTF-8.")] = "utf-8-sig",
@@ -52,14 +65,16 @@ def infer(
     from ouenvs.series.table import read_table
 
     settings = series_settings(omega, sigma, bound, strengths, link_prob, max_parents)
-    data = interpret(read_table(file, decimal, encoding), None if columns is None else columns.split(","))
-    output = Output(as_json, out, overwrite)
+    data = interpret(
+        read_table(file, decimal, encoding), _names(columns), _names(time), _names(runs), _names(held), kind
+    )
+    output = Output(as_json, out, overwrite, (file,))
     if isinstance(data, Trials):
         for name in settings:
             raise ValueError(f"{file.name} is a list of trials, and --{name.replace('_', '-')} is for a time series")
-        report_trials(data, observer, hidden_rate, output)
-    elif hidden_rate is not None:
-        raise ValueError(f"{file.name} is a time series, and --hidden-rate is for a list of trials")
+        report_trials(data, observer, hidden_rate, buckle, output)
+    elif buckle or hidden_rate is not None:
+        raise ValueError(f"{file.name} is a time series, and --hidden-rate and --buckle are for a list of trials")
     else:
         report_series(data, observer, settings, top, output)
 
@@ -102,7 +117,7 @@ def replicate(
         raise ValueError("--no-data only draws figures: give it --out DIR, and neither --data nor --json")
     from ouenvs.cli.replication import report_buckle, report_ou
 
-    output = Output(as_json, out, overwrite)
+    output = Output(as_json, out, overwrite, (data,) if data else ())
     if paper == "ou":
         report_ou(data, no_data, output)
     else:

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from ouenvs import PAPER_NETWORKS, Buckle, simulate
+from ouenvs import PAPER_NETWORKS, Buckle, infer_stream, simulate
 from ouenvs.buckle.streams import shuffled_stream
 from ouenvs.cli.analyse import app
 from ouenvs.cli.shell import run
@@ -46,6 +46,12 @@ def assert_drawn(*paths):
             assert len(image.convert("L").getcolors()) > 50
 
 
+def write_trials(name, cells):
+    cause, effect = np.repeat([1, 1, 0, 0], cells), np.repeat([1, 0, 1, 0], cells)
+    pd.DataFrame({"cause": cause, "effect": effect}).to_csv(name, index=False)
+    return cause, effect
+
+
 def pretend_participant():
     return Recording(
         "=me",
@@ -76,19 +82,70 @@ def test_infer_on_a_series_in_other_units(ouenvs):
 
 
 def test_infer_on_trials(ouenvs):
-    result = ouenvs("infer trials.csv --json --out out")
+    result = ouenvs("infer trials.csv --hidden-rate 0.5 --json --out out")
     assert list(result["structure"].values()) == pytest.approx([0.001871, 0.997959, 0.000170], abs=1e-6)
+    assert pd.read_csv("out/link.csv")["generative"].item() == pytest.approx(0.997959, abs=1e-6)
+    assert_drawn("out/link.png")
+    assert "10 of 10 trials with the cause, and on 10 of 20 without" in ouenvs("infer trials.csv")
+
+
+@pytest.mark.parametrize("cells", [(300, 200, 6, 4), (8, 0, 8, 0), (15, 5, 15, 5), (2, 18, 2, 18)])
+@pytest.mark.parametrize("observer", ["normative", "local"])
+def test_an_idle_cause_gets_no_link_from_the_command_or_the_call(ouenvs, cells, observer):
+    cause, effect = write_trials("idle.csv", cells)
+    structure = ouenvs(f"infer idle.csv --observer {observer} --json")["structure"]
+    assert structure["none"] > 0.5
+    assert list(structure.values()) == infer_stream(cause, effect, observer=observer).structure.tolist()
+
+
+def test_a_hidden_rate_that_is_too_low_is_doubted(ouenvs):
+    write_trials("common.csv", (80, 20, 80, 20))
+    assert "leave out --hidden-rate" in ouenvs("infer common.csv --hidden-rate 0.5")
+
+
+def test_buckle_is_shown_only_when_asked_for_and_as_a_simulated_person(ouenvs, tmp_path):
+    cause, effect = write_trials("halves.csv", (10, 10, 20, 0))
+    result = ouenvs("infer halves.csv --json --out out --buckle")
+    assert (result["structure"]["preventive"] > 0.99, result["q_observed"] < -0.4) == (True, True)
+    assert "no estimate" in result["simulated_person"]["note"]
     trace = pd.read_csv("out/trace.csv")
-    np.testing.assert_allclose(trace["q_hidden"], Buckle().run(trace["cause"], trace["effect"]).q_hidden)
+    np.testing.assert_allclose(trace["simulated_q_observed"], Buckle().run(cause, effect).q_observed)
     assert_drawn("out/trace.png")
-    assert "0.997959" in ouenvs("infer trials.csv")
+    assert "no estimate of the link" in ouenvs("infer halves.csv --buckle")
+    assert "simulated_person" not in ouenvs("infer halves.csv --json --out out --overwrite")
+    assert sorted(path.name for path in tmp_path.glob("out/[a-z]*")) == ["link.csv", "link.png"]
 
 
-def test_a_common_effect_is_not_put_down_to_an_idle_cause(ouenvs, tmp_path):
-    (tmp_path / "common.csv").write_text("cause,effect\n" + ("1,1\n0,1\n" * 4 + "1,0\n0,0\n") * 20)
-    result = ouenvs("infer common.csv --json")
-    assert (result["hidden_rate"], result["structure"]["none"] > 0.5) == (1, True)
-    assert "Warning" in ouenvs("infer common.csv --hidden-rate 0.5")
+def test_infer_replaces_neither_its_input_nor_a_strangers_file(ouenvs, tmp_path):
+    ouenvs("infer trials.csv --buckle --out out")
+    before = (tmp_path / "out/trace.csv").read_bytes()
+    assert "is the input" in ouenvs("infer out/trace.csv --out out --overwrite", fails=True)
+    (tmp_path / "link.csv").write_text("mine")
+    assert "never overwritten" in ouenvs("infer trials.csv --out . --overwrite", fails=True)
+    assert ((tmp_path / "out/trace.csv").read_bytes(), (tmp_path / "link.csv").read_text()) == (before, "mine")
+
+
+def test_the_roles_of_columns_can_be_named(ouenvs):
+    frame = pd.read_csv("units.csv").assign(who="Ann", pushed=lambda frame: frame.index < 9)
+    frame.assign(k=frame.index)[::-1].to_csv("roles.csv", index=False)
+    result = ouenvs("infer roles.csv --time k --runs who --held pushed=b --json")
+    assert (result["variables"], result["held"], result["graphs"][0]["network"]) == (list("abc"), 9, CHAIN.tolist())
+
+
+def test_a_buckle_recordings_steps_are_read_machine_by_machine(ouenvs, tmp_path):
+    steps = {
+        "machine": [-1, *[0, 1] * 12],
+        "cause": [-1, *[1, 1, 0, 0] * 6],
+        "effect": [-1, *[1, 0, 0, 1] * 6],
+        "hidden": [-1, *[0, -1, 1, 1] * 6],
+    }
+    write_recording(tmp_path / "played", Recording("p01", (Episode("BuckleExperiment-v0", steps),)))
+    result = ouenvs("infer played/steps.csv --json")
+    assert result["trials"] == 24
+    for machine, (name, structure) in enumerate(result["groups"].items()):
+        posterior = infer_stream(*(steps[key][1 + machine :: 2] for key in ("cause", "effect", "hidden")))
+        assert (name, list(structure.values())) == (f"episode 0, machine {machine}", posterior.structure.tolist())
+    assert machine == 1
 
 
 def test_fit_on_both_kinds_of_recording(ouenvs):
@@ -133,6 +190,9 @@ def test_replicate_ou(ouenvs, monkeypatch, tmp_path):
         ("infer series.csv --strengths big", "--strengths must be"),
         ("infer series.csv --observer global", "unknown observer"),
         ("infer trials.csv --omega 0.1", "--omega is for a time series"),
+        ("infer series.csv --buckle", "for a list of trials"),
+        ("infer series.csv --kind trials", "needs a cause and an effect"),
+        ("infer trials.csv --kind table", "unknown kind"),
         ("fit .", "no recording"),
         ("replicate uo", "unknown paper"),
         ("replicate buckle --data file", "are for ou"),
@@ -148,14 +208,6 @@ def test_the_options_load_nothing_heavy():
         "import sys, ouenvs.cli.analyse; print([name for name in ('pandas', 'scipy', 'numba') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
-
-
-def test_buckle_keeps_the_papers_prior_when_the_observers_rate_is_raised(ouenvs, tmp_path):
-    cause, effect = np.repeat([1, 0, 0], [10, 13, 7]), np.repeat([1, 0], [23, 7])
-    pd.DataFrame({"cause": cause, "effect": effect}).to_csv(tmp_path / "common.csv", index=False)
-    result = ouenvs("infer common.csv --json")
-    assert result["hidden_rate"] == 1
-    assert result["buckle"]["p_hidden"] == Buckle().run(cause, effect).p_hidden.tolist()
 
 
 def test_a_recordings_steps_can_be_inferred_and_easy_trials_are_a_tie(ouenvs, tmp_path):
