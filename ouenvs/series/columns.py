@@ -146,7 +146,7 @@ def _trials(table: Table, chosen: list[str], values: NDArray[np.float64], runs: 
     if (shown & ~whole).any():
         notes.append(f"Trials left out for a missing value: {(shown & ~whole).sum()}.")
     marks = [name for name in (*runs, names.get("machine")) if name and not stem(name).startswith("trial")]
-    groups = table.frame[marks].ffill()[whole].groupby(marks, sort=False, dropna=False).indices if marks else {}
+    groups = table.frame[marks].ffill()[whole].groupby(marks, dropna=False).indices if marks else {}
     parts = {
         ", ".join(f"{name} {label}" for name, label in zip(marks, np.ravel(labels), strict=True)): rows
         for labels, rows in (groups.items() if 1 < len(groups) < whole.sum() else ())
