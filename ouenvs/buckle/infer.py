@@ -126,16 +126,17 @@ def log_weights(nodes: Worlds, counts: NDArray[Any], hidden_rate: float, observe
 
 def _free_log_weights(nodes: Worlds, counts: NDArray[Any]) -> NDArray[np.float64]:
     """As `log_weights`, where `q_hidden` stands for a base rate w that may be anything."""
+    width = np.count_nonzero(nodes.q_observed == nodes.q_observed[0])  # the grid is (strengths, width)
     # Two uniform rates give w the density 2 (1 − w) under a generative link and 2 w under a preventive one. A flat
     # density would favour a generative link wherever the effect always comes, with or without the cause.
-    tilt = np.log1p(np.sign(nodes.q_observed) * (1 - 2 * nodes.q_hidden))
+    tilt = np.log1p(np.sign(nodes.q_observed[0]) * (1 - 2 * nodes.q_hidden[:width]))
+
+    def tilted(counts: NDArray[Any]) -> NDArray[np.float64]:
+        return log_weights(nodes, counts, 1.0, "normative").reshape(-1, width) + tilt
+
     unseen = np.where(np.arange(KINDS) < 4, counts, 0)
     if not counts[8:].any() or not unseen.any():
-        return log_weights(nodes, counts, 1.0, "normative") + tilt
+        return tilted(counts).ravel()
     # Unseen trials have a lower base rate than those with the hidden cause present: integrate theirs out apart.
-    width = np.count_nonzero(nodes.q_observed == nodes.q_observed[0])
-    joint, prior = (
-        np.logaddexp.reduce(logs.reshape(-1, width), axis=1)
-        for logs in (log_weights(nodes, unseen, 1.0, "normative") + tilt, nodes.log_prior)
-    )
-    return log_weights(nodes, counts - unseen, 1.0, "normative") + tilt + np.repeat(joint - prior, width)
+    joint, prior = (np.logaddexp.reduce(logs, axis=1) for logs in (tilted(unseen), nodes.log_prior.reshape(-1, width)))
+    return (tilted(counts - unseen) + (joint - prior)[:, None]).ravel()

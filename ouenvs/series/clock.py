@@ -101,10 +101,12 @@ def _steps(
 def _times(table: Table, columns: Sequence[str]) -> NDArray[np.float64]:
     """One column of numbers as it is; dates, and times in several parts, as seconds. NaN in an empty row."""
     months = np.full(len(table.frame), 0 if "year" in map(stem, columns) else 36)  # a leap year, for its 29 February
-    seconds, filled = np.zeros(len(months)), table.frame.notna().any(axis=1).to_numpy()
+    seconds = np.zeros(len(months))
     for name in columns:
         part, unit = _part(table, name), stem(name)
-        table.refuse(name, np.isnan(part) & filled, f"is no time: mend it, delete the row, {_OTHERWISE}")
+        bad = np.isnan(part)
+        bad[bad] = table.frame[bad].notna().any(axis=1)
+        table.refuse(name, bad, f"is no time: mend it, delete the row, {_OTHERWISE}")
         if len(columns) == 1:
             return part
         if unit not in TIME_NAMES and table.frame[name].dtype.kind in "iuf":
