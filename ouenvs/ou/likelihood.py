@@ -1,16 +1,16 @@
 """The likelihood of one step, under every parent configuration of a factor.
 
 A step is Gaussian around `keep * before + Σ weight * cause`. A value on the bound is censored: its likelihood
-is the Gaussian's mass beyond the bound. Uncertain parameters are integrated out within each step (Eqs. 5 and
-6), as a weighted sum over draws of them; known parameters are the case of a single draw.
+is the Gaussian's mass beyond the bound. The linear models average it over draws of their parameters within each
+step, and known parameters are the case of a single draw. The OU observers' uncertain ones are in `uncertain.py`.
 """
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numba.extending import overload
 from numpy.typing import DTypeLike, NDArray
 
 from ouenvs import checks
@@ -20,10 +20,9 @@ from ouenvs.kernels.memory import Numbers, Rows
 from ouenvs.kernels.state import Field, Scratch, Table
 from ouenvs.kernels.vectors import Mask, Vec, any_lane, floats, where
 from ouenvs.ou.hypotheses import Hypotheses
+from ouenvs.ou.uncertain import uncertain_fields, weigh_uncertain
 
 PARAMETERS = ("known", "uncertain")
-# The shapes of the paper's gamma priors. Their means are the true values.
-OMEGA_SHAPE, SIGMA_SHAPE, STRENGTH_SHAPE = 10.0, 500.0, 5.0
 
 _LOG_SHARE, _LOG_DENSITY, _KEEP, _PRECISION, _WEIGHTS = range(5)  # the columns of the kernel's table
 
@@ -44,75 +43,64 @@ class Draws:
     weights: NDArray[np.float64]
     sigma: NDArray[np.float64]
 
+    @property
+    def uncertain(self) -> bool:
+        """Whether there are no draws, which stands for the OU paper's priors: these are integrated without any."""
+        return not len(self.share)
+
 
 def ou_draws(space: Hypotheses, parameters: str) -> Draws:
     """The draws of an OU observer whose parameters are known, or uncertain as in the paper."""
-    if checks.choice("parameters", parameters, PARAMETERS) == "known":
-        factors, share = np.ones((1, 2 + space.slots)), np.ones(1)
-    else:
-        shapes = (OMEGA_SHAPE, SIGMA_SHAPE, *[STRENGTH_SHAPE] * space.slots)
-        factors, share = unit_gammas(shapes, (12, 2, *[8] * space.slots))
-    omega = space.model.omega * factors[:, 0]
-    weights = omega[:, None, None] * factors[:, 2:, None] * np.array(space.model.levels)
-    return Draws(share, 1 - omega, weights, space.model.sigma * factors[:, 1])
-
-
-@lru_cache(maxsize=16)
-def unit_gammas(shapes: tuple[float, ...], nodes: tuple[int, ...]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """(draws, len(shapes)) points and their shares, for averaging over independent gammas with mean 1.
-
-    Up to four gammas get a product of Gauss–Laguerre rules with `nodes` points each, less its negligible
-    corners. More get 1,024 Sobol points.
-    """
-    if len(shapes) > 4:
-        from scipy.special import gammaincinv
-        from scipy.stats import qmc
-
-        quantiles = qmc.Sobol(len(shapes), rng=0).random(1024)
-        return gammaincinv(shapes, quantiles) / shapes, np.full(1024, 1 / 1024)
-    points, shares = [], []
-    for shape, count in zip(shapes, nodes, strict=True):  # Golub–Welsch
-        k = np.arange(count)
-        roots, vectors = np.linalg.eigh(np.diag(2 * k + shape) + np.diag(np.sqrt(k * (k + shape - 1))[1:], -1))
-        points.append(roots / shape)
-        shares.append(vectors[0] ** 2)
-    share = np.prod(np.meshgrid(*shares), axis=0).ravel()
-    kept = share > 1e-7
-    return np.stack(np.meshgrid(*points), -1).reshape(len(share), -1)[kept], share[kept] / share[kept].sum()
+    model, share = space.model, np.ones(int(checks.choice("parameters", parameters, PARAMETERS) == "known"))
+    weights = np.tile(model.omega * np.array(model.levels), (len(share), space.slots, 1))
+    return Draws(share, np.full_like(share, 1 - model.omega), weights, np.full_like(share, model.sigma))
 
 
 def likelihood_fields(space: Hypotheses, draws: Draws, dtype: DTypeLike) -> dict[str, Field]:
     """What `weigh_step` needs."""
-    log_share, precision = np.log(draws.share), 1 / draws.sigma
-    log_density = log_share + np.log(precision / math.sqrt(2 * math.pi))
-    weights = draws.weights.reshape(len(precision), -1) * precision[:, None]
-    return {
-        "draws": Table(np.column_stack([log_share, log_density, draws.keep, precision, weights]), dtype),
-        "draw_count": len(precision),
+    tree: dict[str, Field] = {
         "slots": space.slots,
         "level_count": len(space.model.levels),
         "size": space.size,
         "depth": Table(space.depth, np.uint8),
         "link": Table(space.link, np.int16),
+        "log_likelihood": Scratch(space.size, dtype),
+    }
+    if draws.uncertain:
+        return tree | uncertain_fields(space)
+    log_share, precision = np.log(draws.share), 1 / draws.sigma
+    log_density = log_share + np.log(precision / math.sqrt(2 * math.pi))
+    weights = draws.weights.reshape(len(precision), -1) * precision[:, None]
+    return tree | {
+        "draws": Table(np.column_stack([log_share, log_density, draws.keep, precision, weights]), dtype),
+        "draw_count": len(precision),
         "pushes": Scratch(space.no_link + 1, dtype),
         "path": Scratch(space.deepest + 2, dtype),
         "mixture": Scratch(space.size if len(precision) > 1 else 0),
         "terms": Scratch(space.size if len(precision) > 1 else 0, dtype),
-        "log_likelihood": Scratch(space.size, dtype),
     }
 
 
 def step_cost(space: Hypotheses, draws: Draws) -> float:
     """Rough nanoseconds for one `weigh_step`."""
-    return 4.0 * space.size * len(draws.share)
+    return space.size * (1000.0 if draws.uncertain else 4.0 * len(draws.share))
 
 
-@inline
 def weigh_step(m: Any, causes: Rows, stride: int, before: Vec, after: Vec, censored: Mask) -> None:
     """Fill `m.log_likelihood` for an effect that went from `before` to `after`.
 
-    `causes[slot * stride]` are the candidate causes' values before the step.
+    `causes[slot * stride]` are the candidate causes' values before the step. For compiled code only.
     """
+    raise TypeError("weigh_step can be called only from a kernel")
+
+
+@overload(weigh_step, jit_options={"forceinline": True, "_nrt": False, "error_model": "numpy"}, strict=False)
+def _choose_method(m: Any, causes: Rows, stride: int, before: Vec, after: Vec, censored: Mask) -> Any:
+    """Chosen when a kernel is compiled, so that it holds, and waits for the compiling of, only the one it uses."""
+    return _weigh_draws if "draws" in m.fields else weigh_uncertain
+
+
+def _weigh_draws(m: Any, causes: Rows, stride: int, before: Vec, after: Vec, censored: Mask) -> None:
     out, mixture = m.log_likelihood, m.mixture
     terms = out if m.draw_count == 1 else m.terms
     for index in range(m.draw_count):

@@ -58,7 +58,7 @@ def _summarised(steps: NDArray[np.float64], bound: float, draws: Draws) -> tuple
     """
     censored = np.abs(steps[:, -1]) >= bound * (1 - ROUNDING)
     inside = len(steps) - np.count_nonzero(censored)
-    if len(draws.share) > 1 or inside <= steps.shape[1]:
+    if len(draws.share) != 1 or inside <= steps.shape[1]:
         return np.column_stack([steps, censored]), 0.0
     factor = np.linalg.qr(steps[~censored], mode="r")
     rows = np.concatenate([factor, steps[censored]])

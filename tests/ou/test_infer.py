@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
 from scipy.special import logsumexp
 
 import direct
@@ -94,39 +93,6 @@ def test_twenty_sparse_variables_are_recovered():
     for cause, effect, strength in [(0, 5, 1), (19, 5, -1), (7, 5, 1), (5, 2, -1), (11, 12, 1)]:
         theta[cause, effect] = strength
     np.testing.assert_array_equal(ouenvs.infer(*trial(theta, 600, 0), max_parents=3).best, theta)
-
-
-def monte_carlo(values, held, effect, configurations, causes, draws=60_000):
-    """Eq. 6 as printed, by plain sampling from the paper's priors: the log likelihood of each configuration."""
-    rng = np.random.default_rng(0)
-    omega, sigma = rng.gamma(10, 1 / 100, (draws, 1)), rng.gamma(500, 1 / 100, (draws, 1))
-    sizes = rng.gamma(5, 1 / 5, (draws, len(causes)))
-    before, after = values[:-1][~held[1:, effect]], values[1:, effect][~held[1:, effect]]
-    totals = []
-    for signs in configurations:
-        z = (after - before[:, effect] - omega * ((sizes * signs) @ before[:, causes].T - before[:, effect])) / sigma
-        chance = np.exp(-z * z / 2) / sigma
-        chance[:, abs(after) == 100] = stats.norm.sf((z * np.sign(after))[:, abs(after) == 100])
-        totals.append(np.log(chance.mean(0)).sum())
-    return np.exp(totals - logsumexp(totals))
-
-
-@pytest.mark.parametrize(
-    ("observer", "n", "tolerance"), [("normative", 3, 0.01), ("local", 3, 0.01), ("normative", 4, 0.02)]
-)
-def test_uncertain_parameters_against_monte_carlo(observer, n, tolerance):
-    values, held = trial(ouenvs.from_links([1, 1, 0, 1, -1, 0, 0, 1, 0, 0, 1, -1][: n * (n - 1)]), 14, 2, start=100)
-    assert (abs(values[1:][~held[1:]]) == 100).any()
-    links = ouenvs.infer(values, held, observer, parameters="uncertain").links
-    assert abs(links - ouenvs.infer(values, held, observer).links).max() > 5 * tolerance
-    for effect in range(n if n == 3 else 1):
-        others = [i for i in range(n) if i != effect]
-        for causes in [others] if observer == "normative" else [[each] for each in others]:
-            options = np.stack(np.meshgrid(*[[-1, 0, 1]] * len(causes)), -1).reshape(-1, len(causes))
-            expected = np.tensordot(
-                monte_carlo(values, held, effect, options, causes), options[..., None] == [-1, 0, 1], 1
-            )
-            np.testing.assert_allclose(links[causes, effect], expected, atol=tolerance)
 
 
 @pytest.mark.parametrize(

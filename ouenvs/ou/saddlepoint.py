@@ -1,0 +1,118 @@
+"""The saddlepoint approximation to a sum of gammas and a Gaussian: Σ_j push_j g_j + noise.
+
+Each g_j has mean 1 and the shape of the paper's prior on a strength. Tilting the sum's density by exp(t · sum)
+turns the mean of g_j into 1 / (1 − t push_j / shape). The saddlepoint is the t that moves the sum's mean to a
+target. Around there the tilted sum is nearly normal, however far out the target is and however small the noise.
+"""
+
+import math
+from collections import namedtuple
+
+import numpy as np
+
+from ouenvs.kernels.compiler import inline
+from ouenvs.kernels.functions import clip, log
+from ouenvs.kernels.memory import Rows
+from ouenvs.kernels.vectors import Mask, Vec, any_lane, doubles, floats, where
+
+STRENGTH_SHAPE = 5.0
+MOST_ITERATIONS = 100
+LOG_ROOT_2PI = math.log(2 * math.pi) / 2
+_SCALE = 1 / STRENGTH_SHAPE
+
+# `count` rows of pushes, and the tilts between which their cumulants exist.
+Gammas = namedtuple("Gammas", "pushes count low high")
+# A tilt, and the first four cumulants of Σ push g under it.
+Tilted = namedtuple("Tilted", "tilt mean variance third fourth")
+
+
+@inline
+def gammas_of(pushes: Rows, count: int) -> Gammas:
+    """The sum with the first `count` of these float64 pushes."""
+    least, most = doubles(-1e-100), doubles(1e-100)
+    for j in range(count):
+        least, most = min(least, pushes[j]), max(most, pushes[j])
+    return Gammas(pushes, count, STRENGTH_SHAPE / least, STRENGTH_SHAPE / most)
+
+
+@inline
+def tilted(gammas: Gammas, tilt: Vec) -> Tilted:
+    """The cumulants of Σ push g under a tilt."""
+    first = second = third = fourth = doubles(0)
+    for j in range(gammas.count):
+        push = gammas.pushes[j] / _inverse_mean(gammas.pushes[j], tilt)
+        square = push * push
+        first, second, third, fourth = first + push, second + square, third + square * push, fourth + square * square
+    return Tilted(tilt, first, _SCALE * second, 2 * _SCALE**2 * third, 6 * _SCALE**3 * fourth)
+
+
+@inline
+def saddlepoint(gammas: Gammas, noise: Vec, target: Vec, start: Tilted, moving: Mask) -> Tilted:
+    """The tilt under which the sum's mean is `target`, where `noise` is the Gaussian's variance.
+
+    Each iteration takes the gammas for a single one with the same three cumulants, which leaves a quadratic.
+    Lanes that have arrived, or are not `moving`, stay where they are.
+    """
+    at, miss = start, target - start.mean - noise * start.tilt
+    for _ in range(MOST_ITERATIONS):
+        # miss = variance δ / (1 − δ third / 2 variance) + noise δ, multiplied through by `scale`
+        scale = 2 * at.variance + 1e-100
+        b, c = (at.variance + noise) * scale + miss * at.third, (at.variance - noise) * scale + miss * at.third
+        root = np.sqrt(c * c + 4 * at.variance * noise * scale * scale)
+        change = where(b > 0, 2 * miss * scale, b - root) / where(b > 0, b + root, 2 * noise * at.third)
+        change = clip(change, 0.99 * (gammas.low - at.tilt), 0.99 * (gammas.high - at.tilt))
+        at = tilted(gammas, where(moving, at.tilt + change, at.tilt))
+        miss = target - at.mean - noise * at.tilt
+        moving &= miss * miss > 1e-5 * (at.variance + noise)
+        if not any_lane(moving):
+            break
+    return at
+
+
+@inline
+def divergence(gammas: Gammas, noise: Vec, tilt: Vec) -> Vec:
+    """t K′(t) − K(t), where K is the cumulant function: the nats by which the tilted mean is out of the way."""
+    total = 0.5 * noise * tilt * tilt
+    for j in range(gammas.count):
+        total += STRENGTH_SHAPE * deviance(1 / floats(_inverse_mean(gammas.pushes[j], tilt)))
+    return total
+
+
+@inline
+def density_and_score(gammas: Gammas, noise: Vec, target: Vec, at: Tilted, scored: bool) -> tuple[Vec, Vec]:
+    """The sum's log density at `target` (Daniels, to second order) and, if `scored`, its normal score there."""
+    nats, variance = divergence(gammas, noise, at.tilt), at.variance + noise
+    miss = target - at.mean - noise * at.tilt  # what the iteration left, which is made up to first order
+    inverse = 1 / np.sqrt(variance)
+    square = inverse * inverse
+    skew, kurtosis = at.third * square * inverse, at.fourth * square * square
+    log_density = wide_log(inverse) - LOG_ROOT_2PI - nats - at.tilt * miss + 0.125 * kurtosis - 5 / 24 * skew * skew
+    return log_density, normal_score(nats, at.tilt * variance * inverse, skew) + miss * inverse if scored else doubles(
+        0
+    )
+
+
+@inline
+def normal_score(nats: Vec, standard_tilt: Vec, skew: Vec) -> Vec:
+    """Barndorff-Nielsen's r*: the normal deviate with the same tail as a saddlepoint. Near 0 it takes its limit."""
+    q, size = floats(standard_tilt), np.sqrt(floats(2 * nats))
+    r = where(q < 0, -size, size)
+    return doubles(where(abs(q) > 0.03, r + log(q / r) / r, q + floats(skew) * (1 / 6)))
+
+
+@inline
+def deviance(x: Vec) -> Vec:
+    """x − 1 − ln x: how far the log density of a gamma's log is below its peak, for each unit of shape."""
+    rounded = doubles(floats(x))
+    return max(rounded - 1 - wide_log(rounded), 0.0)
+
+
+@inline
+def wide_log(x: Vec) -> Vec:
+    """ln x for float64 vectors, to float32's precision and within its range."""
+    return doubles(log(clip(floats(x), 1e-37, 1e37)))
+
+
+@inline
+def _inverse_mean(push: Vec, tilt: Vec) -> Vec:
+    return max(1 - _SCALE * push * tilt, 1e-15)
