@@ -73,7 +73,7 @@ def weigh_uncertain(m: Any, causes: Rows, stride: int, before: Vec, after: Vec, 
     unit = where(after < 0, -precision, precision)  # mirrored, so that a censored step is at the upper bound
     move, pull = unit * (doubles(after) - doubles(before)), unit * omega * doubles(before)
     for k in range(m.size):
-        count = np.int64(m.depth[k])
+        count: Any = np.int64(m.depth[k])
         if count:  # the pushes before this one are those of its parent in the tree
             slot, level = divmod(m.link[k], m.level_count)
             m.pushes[count - 1] = unit * omega * m.mean_strengths[level] * doubles(causes[slot * stride])
@@ -120,10 +120,12 @@ def _mass_above(m: Any, x: Rows, y: Rows) -> Vec:
     inverse = 1 / np.sqrt(dx * dx + dy * dy + 1e-100)
     cos, sin, mass, whole = dx * inverse, dy * inverse, doubles(IMPOSSIBLE), doubles(IMPOSSIBLE)
     for i in range(_NODES):
-        left, right = max(i - 1, 0), min(i + 1, _NODES - 1)
-        slope = (cos * (x[right] - x[left]) + sin * (y[right] - y[left])) * (1 / (m.nodes[right] - m.nodes[left]))
+        # A harmonic mean of the chords' slopes, since the curve shoots off where only noise can make up the move.
+        run = doubles(0)
+        for j in (max(i - 1, 0), min(i, _NODES - 2)):
+            run += (m.nodes[j + 1] - m.nodes[j]) / max(cos * (x[j + 1] - x[j]) + sin * (y[j + 1] - y[j]), 1e-9)
         along, above = cos * x[i] + sin * y[i], doubles(tail_distance(floats(cos * y[i] - sin * x[i])))
-        log_share = m.node_log_weights[i] + wide_log(slope) - 0.5 * along * along
+        log_share = m.node_log_weights[i] - wide_log(run) - 0.5 * along * along
         mass, whole = _log_add(mass, log_share - 0.5 * above * above), _log_add(whole, log_share)
     return mass - whole
 

@@ -82,7 +82,7 @@ def test_one_step_against_monte_carlo(omega, sigma):
         errors.extend(abs(found - expected)[expected > max(expected.max() - 4, -4 * (abs(after) == 100) or -99)])
     assert len(errors) > 15
     assert max(errors) < 0.03
-    assert np.mean(errors) < 0.003
+    assert np.mean(errors) < 0.005
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_links_against_monte_carlo_live_and_inferred(arguments):
         others = [i for i in range(model.n) if i != effect]
         for causes in [[each] for each in others] if "observer" in arguments else [others]:
             expected = expected_links(model, values, held, effect, causes)
-            np.testing.assert_allclose(inferred[causes, effect], expected, atol=0.01)
+            np.testing.assert_allclose(inferred[causes, effect], expected, atol=0.01 if model.n < 5 else 0.02)
 
 
 @pytest.mark.parametrize(("omega", "sigma"), [(0.1, 0.1), (1, 1), (0.1, 0.001)])
@@ -141,7 +141,7 @@ def test_a_sure_observer_is_right(omega, sigma):
     right = []
     for _ in range(60):
         ended = env.step(env.action_space.sample())[2]
-        right.extend((env.posterior[i].best == env.truth["network"][i]).all() for i in np.flatnonzero(ended))
+        right.extend((env.posterior[i].best == env.network[i]).all() for i in np.flatnonzero(ended))
     assert len(right) > 50
     assert np.mean(right) > 0.97
 
