@@ -37,11 +37,11 @@ def read_lines(folder: Path, table: str, description: Mapping[str, Any]) -> Line
     header, finished = headers(description["series"])[table], description["rows"]["episodes"]
     data = (folder / f"{table}.csv").read_bytes()
     lines = [line for line in data.removeprefix(codecs.BOM_UTF8).splitlines() if line.strip(b", \t")]
-    if not lines or lines[0].replace(b'"', b"").replace(b" ", b"").rstrip(b",") != ",".join(header).encode():
+    if not lines or lines[0].replace(b'"', b"").rstrip(b", ") != ",".join(header).encode():
         found = lines[0][:40].decode(errors="replace") if lines else ""
         raise ValueError(
             f"{table}.csv begins with {found!r}, and should have the columns {', '.join(header)}: save it as UTF-8 "
-            "CSV with that first row, commas between cells (not semicolons or tabs), and decimal points"
+            "CSV with that first row, bare commas between cells (not semicolons or tabs), and decimal points"
         )
     # If only the final line break is missing, the last row is whole.
     is_whole = data.rstrip(b", \t").endswith((b"\n", b"\r")) or len(data) + 1 == description.get("bytes", {}).get(table)
@@ -51,7 +51,7 @@ def read_lines(folder: Path, table: str, description: Mapping[str, Any]) -> Line
         if episode.isdigit():
             (divided.counted if int(episode) < finished else divided.others).append(line)
         elif line != lines[0]:
-            raise ValueError(f"{table}.csv has a row without an episode's number, {line[:40]!r}: remove or mend it")
+            raise ValueError(f"{table}.csv has a row without an episode's number in plain digits: mend {line[:40]!r}")
     return divided
 
 

@@ -139,6 +139,7 @@ def edit(name, change):
     ("damage", "message"),
     [
         (edit("steps.csv", lambda text: text.replace(",", ";")), "not semicolons"),
+        (edit("episodes.csv", lambda text: text.replace(",", ", ")), "bare commas"),
         (edit("steps.csv", lambda text: text + "0,1,0,0,0,0,0,0,0\n"), "two different rows for episode 0, step 1"),
         (edit("steps.csv", lambda text: text.replace("\n0,4,", "\n0,5,")), "misnumbered at episode 0, step 4"),
         (edit("steps.csv", lambda text: text.replace(",1,", ",TRUE,")), "'TRUE' in held_1"),
