@@ -18,7 +18,7 @@ SetOption = Annotated[
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON in place of the table.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace this command's earlier results.")]
 _SPELLINGS = {"−": "-", "–": "-", "±": "+/-", "×": "x", "²": "^2", "≤": "<=", "≥": ">=", "→": "->", "←": "<-"}
-_SPELLINGS |= {"…": "...", "ω": "omega", "σ": "sigma", "θ": "theta", "τ": "tau", "Δ": "Delta"}
+_SPELLINGS |= {"÷": "/", "·": "*", "…": "...", "ω": "omega", "σ": "sigma", "θ": "theta", "τ": "tau", "Δ": "Delta"}
 
 
 def new_app(summary: str | None = None) -> typer.Typer:
