@@ -9,7 +9,7 @@ from pygame import FRect
 
 from ouenvs.drawing.canvas import GAP, HEIGHT, INK, RULE, SOFT, WHITE, WIDTH, Canvas
 from ouenvs.drawing.machines import draw_experiment, draw_stream
-from ouenvs.drawing.scene import Part, Scene, spell
+from ouenvs.drawing.scene import Part, Scene, is_fixed_table, spell
 from ouenvs.drawing.sliders import draw_sliders
 
 GO: Part = ("go", 0)
@@ -26,6 +26,7 @@ def draw(canvas: Canvas, scene: Scene) -> None:
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200 * min(scene.step / scene.limit, 1), 5), INK, 2)
     # What was paid for an unfinished answer would give the rest of it away.
     is_secret = scene.plain or (scene.kind == "identify" and scene.answers is not None)
+    is_secret |= scene.kind == "judge" and is_fixed_table(scene.settings)  # scored against a world that was made up
     if scene.score is not None and not is_secret and (scene.score or scene.kind in ("control", "predict")):
         canvas.text(f"Score {spell(scene.score)}", (WIDTH - _MARGIN - 2, 24), 16, INK, "midright", bold=True)
     bottom = HEIGHT - (_FOOTER if scene.keys else _MARGIN)
