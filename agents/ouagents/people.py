@@ -9,18 +9,25 @@ import ouenvs
 
 
 def evaluate_recordings(recordings: Iterable[Any]) -> pd.DataFrame:
-    """`evaluate`'s table for `OUDiscover-v0`, with a row for each recorded OU trial that was not practice.
+    """`evaluate`'s table for `OUDiscover-v0`, with a row for each recorded OU trial.
 
-    The race's observer watches what the person did. The episode ends when it is sure, or with the trial.
+    The race's observer watches what the person did. The episode ends when it is sure, or with the trial. Practice, and
+    trials with the belief on screen, are left out.
+
+    Args:
+        recordings: One `Recording` for each participant.
+
+    Returns:
+        `evaluate`'s columns and `participant`. `episode` is the trial's number in its recording.
     """
     rows = []
     for recording in recordings:
-        for episode in recording.episodes:
-            if not episode.practice and "values" in episode.steps:
-                rows.append({"participant": recording.participant, **_race(episode)})
+        for number, episode in enumerate(recording.episodes):
+            if not episode.practice and episode.condition != "belief shown" and "values" in episode.steps:
+                rows.append({"episode": number, "participant": recording.participant, **_race(episode)})
     if not rows:
-        raise ValueError("these recordings hold no OU trials")
-    return pd.DataFrame(rows).rename_axis("episode").reset_index()
+        raise ValueError("these recordings hold no OU trials, but for practice and those with the belief shown")
+    return pd.DataFrame(rows)
 
 
 def _race(episode: Any) -> dict[str, float]:
