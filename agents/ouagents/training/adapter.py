@@ -38,6 +38,7 @@ class NativeVecEnv(VecEnv):
     def __init__(self, env: Any) -> None:
         self.env = env
         super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
+        self.metadata = {key: value for key, value in env.metadata.items() if key != "autoreset_mode"}
         self._returns, self._lengths = np.zeros(self.num_envs), np.zeros(self.num_envs, np.int64)
         self._began, self._running = time.time(), False
 
@@ -46,11 +47,9 @@ class NativeVecEnv(VecEnv):
         if any(options.keys() != names for options in self._options):
             raise ValueError("reset options must have the same keys for every env")
         options = {name: [each[name] for each in self._options] for name in names}
-        obs, info = self.env.reset(seed=self._seeds, options=options)
+        obs, self.reset_infos = self._begin(slice(None), self._seeds, options)
         self._reset_seeds()
         self._reset_options()
-        self._returns[:], self._lengths[:], self._running = 0, 0, True
-        self.reset_infos = _by_lane({key: value for key, value in info.items() if not key.startswith("_")})
         return obs
 
     def step_async(self, actions: Array) -> None:
@@ -96,12 +95,31 @@ class NativeVecEnv(VecEnv):
         if method_name == "render":
             frames = self.env.render()
             return [frames and frames[lane] for lane in self._get_indices(indices)]
+        if method_name == "has_wrapper_attr":
+            return [hasattr(self.env, args[0]) for _ in self._get_indices(indices)]
+        if method_name == "reset":
+            return self._reset_lanes(list(self._get_indices(indices)), *args, **kwargs)
+        if method_name in ("step", "advance", "restart"):
+            raise ValueError(f"these envs are lanes of one batch, and have no {method_name} of their own: use step()")
         self._require_all(indices)
         return [getattr(self.env, method_name)(*args, **kwargs)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: type, indices: Any = None) -> list[bool]:
         # It keeps Monitor's statistics, which is what SB3 asks about.
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+
+    def _reset_lanes(self, lanes: list[int], seed: int | None = None, options: Any = None) -> list[Any]:
+        """Each lane's own `(obs, info)`, as if `reset(seed=seed, options=options)` were called on it."""
+        chosen = np.zeros(self.num_envs, bool)
+        chosen[lanes] = True
+        alike = {name: [value] * self.num_envs for name, value in (options or {}).items()}
+        obs, infos = self._begin(chosen, [seed] * self.num_envs, alike | {"reset_mask": chosen})
+        return [(obs[lane], infos[lane]) for lane in lanes]
+
+    def _begin(self, lanes: Any, seeds: Sequence[int | None], options: Any) -> tuple[Array, list[dict[str, Any]]]:
+        obs, info = self.env.reset(seed=seeds, options=options)
+        self._returns[lanes], self._lengths[lanes], self._running = 0, 0, True
+        return obs, _by_lane({key: value for key, value in info.items() if not key.startswith("_")})
 
     def _require_all(self, indices: Any) -> None:
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
