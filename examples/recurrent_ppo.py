@@ -23,5 +23,6 @@ model = RecurrentPPO(
 )
 model.learn(steps)
 
-for row in ouagents.compare("BuckleStream-v0", {"bayes": "bayes", "buckle": "buckle", "lstm": model}).summary():
+policies = {"bayes": "bayes", "buckle": "buckle", "lstm": model}
+for row in ouagents.compare("BuckleStream-v0", policies, deterministic=True).summary():  # noise only spoils a forecast
     print(f"{row['policy']:>6}: {row['return']:.1f}")

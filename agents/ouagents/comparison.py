@@ -57,6 +57,7 @@ def compare(
     episodes: int = 1000,
     seed: int = 0,
     against: str | None = None,
+    deterministic: bool | None = None,
     **arguments: Any,
 ) -> Comparison:
     """Run policies on the same episodes.
@@ -64,7 +65,8 @@ def compare(
     `policies` are what `load_policy` takes, in a list or by name; by default, the built-in ones. They are paired with
     `against`: by default greedy if it is there, or else the first. The rest is as in `evaluate`.
     """
-    return run_comparison(env_id, *line_up(env_id, policies, against, arguments), episodes, seed, arguments)
+    lined_up = line_up(env_id, policies, against, arguments)
+    return run_comparison(env_id, *lined_up, episodes, seed, arguments, deterministic=deterministic)
 
 
 def line_up(
@@ -102,13 +104,14 @@ def run_comparison(
     arguments: Mapping[str, Any],
     curves: bool = False,
     advance: Callable[[float], None] = lambda episodes: None,
+    deterministic: bool | None = None,
 ) -> Comparison:
     """`compare`, after `line_up`."""
     checks.integer("episodes", episodes, 2, MAX_EPISODES)
     results = {}
     for name, policy in policies.items():
         try:
-            results[name] = run_episodes(env_id, policy, episodes, seed, arguments, curves, advance)
+            results[name] = run_episodes(env_id, policy, episodes, seed, arguments, curves, advance, deterministic)
         except ValueError as error:
             raise ValueError(f"policy {name}: {error}") from error
     return Comparison(ouenvs.checked_id(env_id), results, reference)

@@ -10,8 +10,9 @@ import pandas as pd
 
 import ouenvs
 from ouagents.policies.catalog import load_policy
+from ouagents.policies.network import plays_mode
 from ouagents.policies.policy import Array, BatchPolicy
-from ouagents.seeds import evaluation_seeds, policy_seed
+from ouagents.seeds import evaluation_seeds, policy_seed, seeded_globals
 from ouenvs import checks
 
 MAX_EPISODES = 10_000_000
@@ -31,7 +32,9 @@ class Evaluation:
     curves: pd.DataFrame | None
 
 
-def evaluate(env_id: str, policy: Any, episodes: int = 1000, seed: int = 0, **arguments: Any) -> pd.DataFrame:
+def evaluate(
+    env_id: str, policy: Any, episodes: int = 1000, seed: int = 0, deterministic: bool | None = None, **arguments: Any
+) -> pd.DataFrame:
     """Run exactly `episodes` episodes, and return one row for each.
 
     Args:
@@ -39,13 +42,15 @@ def evaluate(env_id: str, policy: Any, episodes: int = 1000, seed: int = 0, **ar
         policy: A policy, or anything that `load_policy` takes.
         episodes: How many. Episode i has the same network and noise for every policy, and however many are run.
         seed: Neighbouring seeds are independent, and none gives an episode that `train` uses.
+        deterministic: Whether a learned policy takes its likeliest action. By default it samples its actions, as it did
+            in training, unless its card says otherwise. The draws follow from `seed`.
         **arguments: The environment's.
 
     Returns:
         The columns `episode`, `return` and `steps`; with an observer, `bits` learned; and where links are judged,
         `link_accuracy` and `graph_accuracy` at the episode's end.
     """
-    return run_episodes(env_id, policy, episodes, seed, arguments).episodes
+    return run_episodes(env_id, policy, episodes, seed, arguments, deterministic=deterministic).episodes
 
 
 def make_batch(env_id: str, lanes: int, arguments: Mapping[str, Any]) -> Any:
@@ -70,6 +75,7 @@ def run_episodes(
     arguments: Mapping[str, Any],
     curves: bool = False,
     advance: Callable[[float], None] = lambda episodes: None,
+    deterministic: bool | None = None,
 ) -> Evaluation:
     """`evaluate`, with curves if they are asked for, and a report to `advance` as episodes end."""
     seeds = evaluation_seeds(seed, checks.integer("episodes", episodes, 1, MAX_EPISODES))
@@ -79,9 +85,9 @@ def run_episodes(
         batch = seeds[first : first + size].tolist()
         env = make_batch(env_id, len(batch), arguments)
         steps: list[dict[str, float]] | None = [] if curves else None
-        parts.append(
-            pd.DataFrame(_play(env, load_policy(policy, env, policy_seed(seed, first)), batch, steps, advance))
-        )
+        player = load_policy(policy, env, own_seed := policy_seed(seed, first))
+        with seeded_globals(own_seed):
+            parts.append(pd.DataFrame(_play(env, player, plays_mode(player, deterministic), batch, steps, advance)))
         sums.append(pd.DataFrame(steps))
     table = pd.concat(parts, ignore_index=True).rename_axis("episode").reset_index()
     if not curves:
@@ -100,7 +106,12 @@ def _batch_size(env: Any) -> int:
 
 
 def _play(
-    env: Any, policy: Any, seeds: list[int], sums: list[dict[str, float]] | None, advance: Callable[[float], None]
+    env: Any,
+    policy: Any,
+    deterministic: bool,
+    seeds: list[int],
+    sums: list[dict[str, float]] | None,
+    advance: Callable[[float], None],
 ) -> dict[str, Array]:
     """One episode in each lane. Lanes that finish early play on, and are ignored."""
     obs, info = env.reset(seed=seeds)
@@ -124,7 +135,7 @@ def _play(
     note_curves()
     while running.any():
         hint = {"needed": running} if isinstance(policy, BatchPolicy) else {}
-        actions, state = policy.predict(obs, state, start, True, **hint)
+        actions, state = policy.predict(obs, state, start, deterministic, **hint)
         obs, reward, terminated, truncated, info = env.advance(actions)
         result["return"] += reward * running
         result["steps"] += running

@@ -4,6 +4,11 @@ Lane i of a vector env seeded with s is seeded with s + i, so seeds 0 and 1 woul
 user's seed is spread with `SeedSequence` first. Evaluation then takes seeds from 2**63 up, and training from below.
 """
 
+import random
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,3 +35,18 @@ def training_seed(seed: int, done: int) -> int:
 def policy_seed(seed: int, first_episode: int) -> int:
     """For a policy's own random choices in one batch."""
     return int(_spread(seed, 1, _POLICY, first_episode)[0])
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed the global generators of Python, NumPy and torch, which others' policies draw from; then restore them."""
+    torch, word = sys.modules.get("torch"), int(_spread(seed, 1, _POLICY)[0])
+    with ExitStack() as restore:
+        restore.callback(random.setstate, random.getstate())
+        restore.callback(np.random.set_state, np.random.get_state())
+        random.seed(word)
+        np.random.seed(divmod(word, 2**32))
+        for generator in (torch.default_generator, *torch.cuda.default_generators) if torch else ():
+            restore.callback(generator.set_state, generator.get_state())
+            generator.manual_seed(word)
+        yield

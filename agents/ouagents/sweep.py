@@ -1,18 +1,16 @@
 """Many runs in one go, on this machine's cores or on a Dask cluster.
 
-Each run has a folder named for what decides it, and is finished once that folder has its `result.json`. Workers send
-their results back, so they need no shared disk.
+Each run has a folder named for what decides it, and is finished once that folder has a `result.json` for the policy as
+it now plays. Workers send their results back, so they need no shared disk.
 """
 
 import hashlib
 import json
 import math
-import multiprocessing
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor, as_completed
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,9 +22,13 @@ import ouenvs
 from ouagents.comparison import MEASURES, estimates, flattened, line_up
 from ouagents.evaluation import MAX_EPISODES, make_batch, run_episodes
 from ouagents.policies.catalog import find_policy
-from ouagents.policies.network import SavedPolicy, replace_files
-from ouagents.training.run import CURVE, Job, run_job
+from ouagents.policies.network import SavedPolicy, plays_mode
+from ouagents.training.folder import CURVE, save_curve, whole_policy
+from ouagents.training.run import Job, assess, run_job
+from ouagents.workers import afresh, on_cluster, on_cores
 from ouenvs import checks
+from ouenvs.cli.shell import write_csv
+from ouenvs.storage import locked, staged
 
 RESULT, TABLE, MAX_RUNS = "result.json", "sweep.csv", 100_000
 Outcome = tuple[dict[str, Any], SavedPolicy | None, pd.DataFrame | None]
@@ -43,6 +45,12 @@ class Run:
     arguments: dict[str, Any]
     episodes: int
     policy: Any
+    deterministic: bool | None = None
+
+    @property
+    def is_code(self) -> bool:
+        """Whether the policy is `module:object`, which may depend on any file, so that no result of it is reused."""
+        return isinstance(self.policy, str) and ":" in self.policy
 
     @property
     def name(self) -> str:
@@ -50,11 +58,7 @@ class Run:
         policy = self.policy
         made = asdict(policy.recipe) if isinstance(policy, Job) else None
         if isinstance(policy, SavedPolicy):
-            made = {
-                "layers": hashlib.sha256(
-                    b"".join(part.tobytes() for layer in policy.layers for part in layer)
-                ).hexdigest()
-            }
+            made = {"layers": policy.digest}
         decided = json.dumps([self.env_id, self.label, self.seed, self.arguments, self.episodes, made], sort_keys=True)
         return f"seed{self.seed}-{hashlib.sha256(decided.encode()).hexdigest()[:10]}"
 
@@ -67,6 +71,7 @@ def plan(
     algo: str,
     policies: Sequence[str] | None,
     episodes: int,
+    deterministic: bool | None = None,
 ) -> list[Run]:
     """Every run of a sweep, checked. With `policies`, those are evaluated and nothing is trained."""
     env_id, runs = ouenvs.checked_id(env_id), []
@@ -83,27 +88,62 @@ def plan(
             # A saved policy travels as its arrays; a worker finds any other by its name.
             sent = {label: policy if isinstance(policy, SavedPolicy) else label for label, policy in found.items()}
             runs += [
-                Run(env_id, label, checks.integer("seed", s), varied, merged, episodes, sent[label])
+                Run(env_id, label, checks.integer("seed", s), varied, merged, episodes, sent[label], deterministic)
                 for label in sent
                 for s in seeds
             ]
         else:
             jobs = [Job.checked(env_id, algo, seed, merged) for seed in seeds]
-            runs += [Run(env_id, job.algo, job.seed, varied, job.arguments, episodes, job) for job in jobs]
+            runs += [
+                Run(env_id, job.algo, job.seed, varied, job.arguments, episodes, job, deterministic) for job in jobs
+            ]
     return list({run.name: run for run in runs}.values())
 
 
-def perform(run: Run) -> Outcome:
-    """What a worker does. It keeps to one thread, so that the numbers do not depend on the machine's cores."""
+def perform(run: Run, trained: SavedPolicy | None) -> Outcome:
+    """What a worker does, given the policy if an earlier sweep `trained` it.
+
+    It keeps to one thread, so that the numbers do not depend on the machine's cores.
+    """
     with threadpool_limits(1):
-        trained, curve = run_job(run.policy, None) if isinstance(run.policy, Job) else (None, None)
-        episodes = run_episodes(run.env_id, trained or run.policy, run.episodes, run.seed, run.arguments).episodes
-    return flattened(estimates(episodes)), trained, curve
+        curve = None
+        if isinstance(run.policy, Job) and trained is None:
+            trained, curve = run_job(run.policy, None)
+        elif trained and "deterministic" not in trained.card:  # from 0.1.0: to be played like its newer neighbours
+            trained = assess(run.policy, trained)[0]
+        result = run_episodes(
+            run.env_id, trained or run.policy, run.episodes, run.seed, run.arguments, deterministic=run.deterministic
+        )
+    return flattened(estimates(result.episodes)), trained, curve
+
+
+def _trained(run: Run, out: Path) -> SavedPolicy | None:
+    """The policy of a training that has finished."""
+    return whole_policy(out / run.name) if isinstance(run.policy, Job) and (out / run.name / CURVE).exists() else None
+
+
+def _played(run: Run, trained: SavedPolicy | None) -> dict[str, Any] | None:
+    """All that decides how the run's network acts, if it has one."""
+    if not isinstance(policy := trained or run.policy, SavedPolicy):
+        return None
+    card = {key: policy.card[key] for key in ("view", "activation", "head")}
+    return card | {"layers": policy.digest, "deterministic": plays_mode(policy, run.deterministic)}
+
+
+def _is_finished(run: Run, out: Path) -> bool:
+    trained = _trained(run, out)
+    if run.is_code or (isinstance(run.policy, Job) and trained is None):
+        return False
+    try:
+        result = json.loads((out / run.name / RESULT).read_bytes())
+        return bool(result["figures"]) and result.get("played") == _played(run, trained)
+    except (FileNotFoundError, ValueError, TypeError, KeyError):
+        return False
 
 
 def missing(runs: Sequence[Run], out: Path) -> list[Run]:
     """The runs that are not finished."""
-    return [run for run in runs if not (out / run.name / RESULT).exists()]
+    return [run for run in runs if not _is_finished(run, out)]
 
 
 def run_sweep(
@@ -113,31 +153,45 @@ def run_sweep(
     scheduler: str | None = None,
     advance: Callable[[float], None] = lambda runs: None,
 ) -> list[dict[str, Any]]:
-    """Do what is missing, keep each result as it comes, and return one row for each run."""
-    if todo := missing(runs, out):
-        if scheduler is None and isinstance(todo[0].policy, Job):
-            checks.extra("stable_baselines3", "train")
-        failures = []
-        with _executor(len(todo), workers, scheduler) as executor:
-            out.mkdir(parents=True, exist_ok=True)
-            futures = {executor.submit(perform, run): run for run in todo}
-            for future in as_completed(futures):
-                if error := future.exception():
-                    failures.append(error)
-                else:
-                    _keep(futures[future], future.result(), out)
-                advance(1)
-        if failures:
-            raise ValueError(
-                f"{len(failures)} of {len(todo)} runs failed, and the rest are kept in {out}. "
-                f"The first gave {type(failures[0]).__name__}: {failures[0]}"
-            )
-    return [
-        {"run": run.name, "policy": run.label, "seed": run.seed}
-        | {f"set {key}" if key in MEASURES else key: value for key, value in run.varied.items()}
-        | json.loads((out / run.name / RESULT).read_text())["figures"]
-        for run in runs
-    ]
+    """Do what is missing, keep each result as it comes, write the table, and return one row for each run."""
+    workers = None if workers is None else checks.integer("workers", workers, 1)
+    with locked(out):
+        if (out / TABLE).exists() and not b"run,policy,seed,".startswith((out / TABLE).read_bytes()[:16]):
+            raise FileExistsError(f"{out / TABLE} was not written by sweep: move it, or choose another folder")
+        if todo := missing(runs, out):
+            _finish(todo, out, workers, scheduler, advance)
+        rows = [
+            {"run": run.name, "policy": run.label, "seed": run.seed}
+            | {f"set {key}" if key in MEASURES else key: value for key, value in run.varied.items()}
+            | json.loads((out / run.name / RESULT).read_text())["figures"]
+            for run in runs
+        ]
+        with staged(out / TABLE) as draft:
+            write_csv(as_table(rows), draft)
+    return rows
+
+
+def _finish(
+    todo: Sequence[Run], out: Path, workers: int | None, scheduler: str | None, advance: Callable[[float], None]
+) -> None:
+    trained, failures = [_trained(run, out) for run in todo], []
+    calls = [partial(perform, *pair) for pair in zip(todo, trained, strict=True)]
+    if scheduler is not None:
+        calls = [partial(afresh, call) if run.is_code else call for run, call in zip(todo, calls, strict=True)]
+    elif isinstance(todo[0].policy, Job) and not all(trained):
+        checks.extra("stable_baselines3", "train")
+    with closing(on_cores(calls, workers) if scheduler is None else on_cluster(calls, scheduler)) as finished:
+        for index, future in finished:
+            if error := future.exception():
+                failures.append(error)
+            else:
+                _keep(todo[index], future.result(), out)
+            advance(1)
+    if failures:
+        raise ValueError(
+            f"{len(failures)} of {len(todo)} runs failed, and the rest are kept in {out}. "
+            f"The first gave {type(failures[0]).__name__}: {failures[0]}"
+        )
 
 
 def as_table(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
@@ -151,33 +205,17 @@ def as_table(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
 
 def _keep(run: Run, outcome: Outcome, out: Path) -> None:
     (figures, trained, curve), folder = outcome, out / run.name
-    folder.mkdir(exist_ok=True)
-    if trained is not None and curve is not None:
+    if curve is not None:
+        save_curve(folder, curve)
+    if trained is not None:
         trained.save(folder)
-        curve.to_csv(folder / CURVE, index=False)
     about = {
         "env_id": run.env_id,
         "policy": run.label,
         "seed": run.seed,
         "arguments": run.arguments,
         "episodes": run.episodes,
+        "played": _played(run, trained),
     }
-    replace_files({folder / RESULT: json.dumps({"version": 1, **about, "figures": figures}, indent=2).encode()})
-
-
-@contextmanager
-def _executor(jobs: int, workers: int | None, scheduler: str | None) -> Iterator[Executor]:
-    if scheduler is None:
-        count = min(jobs, (os.cpu_count() or 1) if workers is None else checks.integer("workers", workers, 1))
-        pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"))
-        try:
-            yield pool
-        finally:
-            pool.shutdown(cancel_futures=True)
-        return
-    try:
-        client = checks.extra("distributed", "cluster").Client(scheduler, timeout=15)
-    except OSError:
-        raise OSError(f"no Dask scheduler answers at {scheduler}: start one with `dask scheduler`") from None
-    with client:
-        yield client.get_executor(pure=False)
+    with staged(folder / RESULT) as draft:
+        draft.write_text(json.dumps({"version": 1, **about, "figures": figures}, indent=2))

@@ -180,3 +180,11 @@ def test_the_forms_that_predict_takes():
     for policy, cause in ((having(still), r"return \(actions, state\)"), (lambda obs, more: 0, "not a policy")):
         with pytest.raises(ValueError, match=cause):
             ouagents.evaluate("OUDiscover-v0", policy, 2)
+
+
+def test_a_policy_file_that_changes_is_read_again(tmp_path):
+    steps = []
+    for grip in (0, 1):
+        (tmp_path / "mine.py").write_text(f"def act(obs): return obs[:, :6] * 0 + {grip}")
+        steps.append(ouagents.evaluate("OUDiscover-v0", f"{tmp_path}/mine.py:act", 5)["steps"].mean())
+    assert steps[0] != steps[1]

@@ -51,6 +51,21 @@ def test_a_version_1_policy_still_opens():
     assert table["return"].mean() > 15
 
 
+def test_a_policy_samples_unless_its_card_or_the_caller_says_otherwise(tmp_path):
+    def returns(policy, **how):
+        return ouagents.evaluate("BuckleStream-v0", policy, 200, **how)["return"].tolist()
+
+    folder = shutil.copytree(Path(__file__).parent / "policy_v1", tmp_path / "policy")
+    sampled, likeliest = returns(folder), returns(folder, deterministic=True)
+    assert sum(sampled) < sum(likeliest) - 100
+    card = json.loads((folder / "card.json").read_text())
+    (folder / "card.json").write_text(json.dumps(card | {"deterministic": True}))
+    assert (returns(folder), returns(folder, deterministic=False)) == (likeliest, sampled)
+    assert (
+        ouagents.compare("BuckleStream-v0", [folder], 200, deterministic=False).episodes["return"].tolist() == sampled
+    )
+
+
 def test_the_wrong_environment():
     with pytest.raises(ValueError, match="trained on OUDiscover-v0, and cannot play OUDiscoverSlow-v0"):
         ouagents.load_policy(SHIPPED / "OUDiscover-v0", gym.make("OUDiscoverSlow-v0"))
@@ -66,6 +81,7 @@ def test_the_wrong_environment():
         ("policy.npz", lambda data: data[:500] + b"x" + data[501:], "damaged"),
         ("policy.npz", None, "no policy.npz"),
         ("card.json", lambda data: data[:50], "damaged"),
+        ("card.json", lambda data: data.replace(b'istic": true', b'istic": "no"'), "true or false"),
         ("card.json", lambda data: b"[]", "damaged"),
         ("card.json", lambda data: data.replace(b'"view"', b'"vue"'), "lacks 'view'"),
         ("card.json", lambda data: data.replace(b'"relu"', b'"gelu"'), "unknown activation"),

@@ -1,13 +1,19 @@
 import json
+import shutil
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
+import ouagents
 from ouagents.cli.main import app
 from ouagents.sweep import as_table, missing, plan, run_sweep
+from ouenvs.storage import locked
 
+HERE = Path(__file__).parent
 QUICK = {"n_envs": 32, "n_steps": 16, "batch_size": 256, "width": 16, "steps": 8000}
 
 
@@ -83,3 +89,90 @@ def test_the_command_with_repeated_keys_and_unlike_runs(tmp_path, capsys):
     assert pd.read_csv(tmp_path / "sweep.csv")["steps_high"].tolist() == pytest.approx(
         [row["steps_ci"][1] for row in rows]
     )
+
+
+def write_policy(folder, grip):
+    """A policy whose own file never changes."""
+    (folder / "swept.py").write_text("from swept_grip import GRIP\ndef act(obs): return obs[:, :6] * 0 + GRIP")
+    (folder / "swept_grip.py").write_text(f"GRIP = {grip}")
+
+
+def steps_with(grip):
+    return ouagents.evaluate("OUDiscover-v0", lambda obs: obs[:, :6] * 0 + grip, 5)["steps"].mean()
+
+
+def test_changed_code_gives_new_numbers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    for grip in (0, 0.75):
+        write_policy(tmp_path, grip)
+        runs = plan("OUDiscover-v0", [0], {}, {}, "ppo", ["swept.py:act", "swept:act"], 5)
+        assert [row["steps"] for row in run_sweep(runs, tmp_path / "out", workers=1)] == [steps_with(grip)] * 2
+    assert steps_with(0) != steps_with(0.75)
+
+
+def test_a_changed_card_or_flag_is_evaluated_again(tmp_path):
+    folder = shutil.copytree(HERE / "policy_v1", tmp_path / "policy")
+    card = json.loads((folder / "card.json").read_text())
+
+    def runs(flag=None, **changes):
+        (folder / "card.json").write_text(json.dumps(card | changes))
+        return plan("BuckleStream-v0", [0], {}, {}, "ppo", [str(folder)], 5, flag)
+
+    run_sweep(runs(), tmp_path)
+    for changes in ({"activation": "tanh"}, {"head": "squashed"}, {"deterministic": True}, {"flag": True}):
+        assert missing(runs(**changes), tmp_path)
+    assert not missing(runs(note="mine"), tmp_path)
+    (tmp_path / runs()[0].name / "result.json").write_text("")
+    assert missing(runs(), tmp_path)
+
+
+def test_a_version_1_sweep_is_evaluated_again_but_not_trained(tmp_path):
+    shutil.copytree(HERE / "sweep_v1", tmp_path, dirs_exist_ok=True)
+    tiny = {"n_envs": 16, "n_steps": 16, "batch_size": 128, "width": 4, "depth": 1, "steps": 500}
+    (run,) = runs = plan("OUDiscover-v0", [0], {}, tiny, "ppo", None, 20)
+    (row,) = run_sweep(runs, tmp_path)
+    for name in ("policy.npz", "curve.csv"):  # a new training's curve would have other columns
+        assert (tmp_path / run.name / name).read_bytes() == (HERE / "sweep_v1" / run.name / name).read_bytes()
+    assert row["steps"] == ouagents.evaluate("OUDiscover-v0", tmp_path / run.name, 20)["steps"].mean()
+    assert "deterministic" in json.loads((tmp_path / run.name / "card.json").read_text())
+    assert not missing(runs, tmp_path)
+
+
+def test_a_folder_that_is_not_free_is_refused(tmp_path):
+    runs = plan("OUDiscover-v0", [0], {}, {}, "ppo", ["greedy"], 5)
+    with locked(tmp_path), pytest.raises(BlockingIOError, match="another run"):
+        run_sweep(runs, tmp_path)
+    (tmp_path / "sweep.csv").write_text("my,own\n")
+    with pytest.raises(FileExistsError, match="not written by sweep"):
+        run_sweep(runs, tmp_path)
+    assert (tmp_path / "sweep.csv").read_text() == "my,own\n"
+
+
+def test_a_scheduler_without_the_package_that_is_then_lost(tmp_path, capfd, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"tcp://127.0.0.1:{free.getsockname()[1]}"
+    code = "import sys; sys.modules.update(ouenvs=None, ouagents=None)\n"
+    code += "from distributed.cli.dask_scheduler import main; main()"
+    local = ["--dashboard-address", "127.0.0.1:0", "--no-dashboard", "--host"]
+    working = ["-m", "distributed.cli.dask_worker", address, "--nthreads", "1", "--no-nanny", *local, "127.0.0.1"]
+    processes = [
+        subprocess.Popen([sys.executable, *words], cwd=tmp_path, stderr=subprocess.DEVNULL)
+        for words in (["-c", code, *local, address], working)
+    ]
+    try:
+        for grip in (0, 0.75):  # the worker outlives the change
+            write_policy(tmp_path, grip)
+            runs = plan("OUDiscover-v0", [0], {}, {}, "ppo", [f"{tmp_path}/swept.py:act"], 5)
+            assert run_sweep(runs, tmp_path / "out", scheduler=address)[0]["steps"] == steps_with(grip)
+        runs = plan("OUDiscover-v0", range(30), {}, {}, "ppo", ["passive"], 2000)
+        with pytest.raises(ConnectionError, match="was lost"):
+            run_sweep(runs, tmp_path / "out", scheduler=address, advance=lambda _: processes[0].kill())
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert 0 < len(missing(runs, tmp_path / "out")) < 30
+    assert "Traceback" not in capfd.readouterr().err

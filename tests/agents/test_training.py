@@ -1,21 +1,24 @@
 import json
+import shutil
 import warnings
-import zipfile
+from contextlib import suppress
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import ouagents
 import ouenvs
+from ouagents.policies.network import SavedPolicy
 from ouagents.training.run import Job, run_job
-from rollouts import episode, random_actions, same, short
+from rollouts import random_actions, same, short
 
 sb3 = pytest.importorskip("stable_baselines3")
 from stable_baselines3.common.env_checker import check_env  # noqa: E402
 from stable_baselines3.common.env_util import make_vec_env  # noqa: E402
 from stable_baselines3.common.evaluation import evaluate_policy  # noqa: E402
-from stable_baselines3.common.vec_env import VecNormalize  # noqa: E402
 
 QUICK = {"n_envs": 16, "n_steps": 16, "batch_size": 128, "width": 16}
 
@@ -64,45 +67,25 @@ def test_the_rest_of_the_vec_env_interface():
     assert mean == pytest.approx(8.2, abs=0.15)
 
 
-@pytest.mark.parametrize("algo", ["PPO", "A2C", "SAC"])
-def test_an_sb3_file_acts_as_its_model_does_with_its_pickles_ruined(algo, tmp_path):
-    import torch
-
-    env = gym.make("OUControlBelief-v0")
-    options = {"activation_fn": torch.nn.ReLU, "net_arch": [8, 9, 7]} if algo == "A2C" else None
-    model = getattr(sb3, algo)("MlpPolicy", env, policy_kwargs=options, seed=0)
-    model.save(tmp_path / "whole")
-    with zipfile.ZipFile(tmp_path / "whole.zip") as whole, zipfile.ZipFile(tmp_path / "model.zip", "w") as ruined:
-        data = {
-            k: v | {":serialized:": "x"} if isinstance(v, dict) and ":serialized:" in v else v
-            for k, v in json.loads(whole.read("data")).items()
-        }
-        ruined.writestr("data", json.dumps(data))
-        ruined.writestr("policy.pth", whole.read("policy.pth"))
-    obs = episode(env, random_actions(env, 50))[0]
-    ours = ouagents.load_policy(tmp_path / "model.zip", env).predict(obs, deterministic=True)[0]
-    np.testing.assert_allclose(ours, model.predict(obs, deterministic=True)[0], atol=1e-5)
-    assert len(ouagents.evaluate("OUControlBelief-v0", model, 3)) == 3
-    with pytest.raises(ValueError, match="inputs"):
-        ouagents.load_policy(tmp_path / "model.zip", gym.make("OUControl-v0"))
-
-
-def test_sb3_files_that_cannot_be_read_rightly_are_refused(tmp_path):
-    env = gym.make("OUControl-v0")
-    (tmp_path / "broken.zip").write_text("not a model")
-    sb3.TD3("MlpPolicy", env).save(tmp_path / "td3")
-    for name, cause in (("broken.zip", "not a whole"), ("td3.zip", "module:object")):
-        with pytest.raises(ValueError, match=cause):
-            ouagents.load_policy(tmp_path / name, env)
-    sb3.PPO("MlpPolicy", env).save(tmp_path / "ppo")
-    VecNormalize(ouagents.make_sb3_env("OUControl-v0")).save(tmp_path / "vec_normalize.pkl")
-    with pytest.raises(ValueError, match="observation scaling"):
-        ouagents.load_policy(tmp_path / "ppo", env)
+def test_methods_and_metadata_equal_dummy_vec_envs():
+    shown = {"render_mode": "rgb_array"}
+    envs = ouagents.make_sb3_env("OUDiscover-v0", 3, 1, **shown), make_vec_env("OUDiscover-v0", 3, 1, env_kwargs=shown)
+    assert envs[0].metadata == envs[1].metadata
+    results = []
+    for env in envs:
+        env.reset()
+        one = env.env_method("reset", seed=5, options={"network": ouenvs.PAPER_NETWORKS[3]}, indices=1)
+        stepped = env.step(np.ones((3, 6), np.float32))
+        results.append([one, stepped, env.env_method("reset", seed=7), env.env_method("has_wrapper_attr", "network")])
+    same(*results)
+    with pytest.raises(ValueError, match="use step"):
+        envs[0].env_method("step", np.zeros(6))
 
 
 def test_a_short_training_beats_round_robin(tmp_path):
     curve = ouagents.train("OUDiscover-v0", tmp_path, steps=200_000)
     assert ouagents.compare(policies=["round-robin", tmp_path], episodes=500).summary()[1]["steps_ratio_ci"][1] < 0.9
+    assert curve["deterministic"].iloc[-1] == json.loads((tmp_path / "card.json").read_text())["deterministic"]
     assert curve["trained"].is_monotonic_increasing
     assert (tmp_path / "curve.png").stat().st_size > 5000
     assert list((tmp_path / "tensorboard").glob("events.*"))
@@ -136,3 +119,69 @@ def test_an_interrupted_run_resumes(algo, tmp_path):
     assert done < reported[0]["trained"] <= curve["trained"].iloc[-1] == policy.card["steps"] >= 7000
     assert len(curve) > len(reported)
     assert 0 < abs(policy.layers[0][0] - before).max() < 0.03  # it went on from the same weights
+
+
+TINY = QUICK | {"trials": 10, "width": 4, "depth": 1, "steps": 500}  # as in run_v1, which release 0.1.0 wrote
+
+
+def test_the_card_takes_the_better_way_of_playing_unless_told(tmp_path):
+    ends = {
+        way: ouagents.train("BuckleStream-v0", tmp_path / str(way), deterministic=way, **TINY).iloc[-1]
+        for way in (None, False, True)
+    }
+    assert ends[None]["return"] == ends[True]["return"] > ends[False]["return"]  # noise spoils a forecast
+    cards = [json.loads((tmp_path / str(way) / "card.json").read_text()) for way in ends]
+    assert [card["deterministic"] for card in cards] == [True, False, True]
+
+
+@pytest.mark.parametrize("moves", range(6))
+def test_a_kill_at_any_point_of_the_last_save(moves, tmp_path, monkeypatch):
+    """A save moves in the checkpoint, the arrays, the card and the curve; the plot follows the last."""
+    import torch
+
+    job, replace, done = Job.checked("BuckleStream-v0", "ppo", 0, TINY | {"steps": 20}), Path.replace, []
+
+    def die(draft, path):
+        if path.name == "checkpoint.pt" and torch.load(draft)["steps"] > 20:
+            done.append(0)
+        if done and len(done) > moves:
+            raise KeyboardInterrupt
+        done.extend(done[:1])
+        return replace(draft, path)
+
+    with monkeypatch.context() as patch, suppress(KeyboardInterrupt):
+        patch.setattr(Path, "replace", die)
+        run_job(job, tmp_path)
+    assert len(done) == moves + 1
+    policy, curve = run_job(job, tmp_path, resume=True)
+    saved, state = SavedPolicy.load(tmp_path), torch.load(tmp_path / "checkpoint.pt")
+    np.testing.assert_array_equal(
+        saved.layers[0][0], state["parameters"]["policy"]["mlp_extractor.policy_net.0.weight"]
+    )
+    assert saved.card["steps"] == state["steps"] == policy.card["steps"] > 20
+    assert pd.read_csv(tmp_path / "curve.csv")["trained"].tolist() == curve["trained"].tolist()
+
+
+@pytest.mark.parametrize("emptied", ["policy.npz", "card.json", "curve.csv"])
+def test_a_version_1_run_is_mended_and_goes_on(emptied, tmp_path):
+    old = Path(__file__).parent / "run_v1"
+    (shutil.copytree(old, tmp_path, dirs_exist_ok=True) / emptied).write_bytes(b"")
+    ouagents.train("BuckleStream-v0", tmp_path, resume=True, **TINY)
+    assert SavedPolicy.load(tmp_path).digest == SavedPolicy.load(old).digest
+    before = pd.read_csv(old / "curve.csv")
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "curve.csv")[before.columns], before)
+    assert ouagents.train("BuckleStream-v0", tmp_path, resume=True, **TINY | {"steps": 700})["trained"].max() >= 700
+
+
+def test_two_runs_never_share_a_folder(tmp_path):
+    job, refusals = Job.checked("BuckleStream-v0", "ppo", 0, TINY | {"steps": 20}), []
+
+    def intrude(_):
+        if not refusals:
+            for resume in (False, True):
+                with pytest.raises(BlockingIOError, match="another run") as refusal:
+                    run_job(job, tmp_path, resume)
+                refusals.append(refusal)
+
+    run_job(job, tmp_path, advance=intrude)
+    assert len(refusals) == 2

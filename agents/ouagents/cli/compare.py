@@ -12,6 +12,13 @@ from ouenvs.cli.output import Output, announce
 app = shell.new_app()
 
 EpisodesOption = Annotated[int, typer.Option(help="Episodes for each policy.")]
+DeterministicOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--deterministic/--sampled",
+        help="Whether a learned policy takes its likeliest action. By default it samples, unless its card says not to.",
+    ),
+]
 
 
 def split_list(text: str | None) -> list[str] | None:
@@ -31,6 +38,7 @@ def compare(
     against: Annotated[
         str | None, typer.Option(help="The policy to pair with. By default greedy, or the first.")
     ] = None,
+    deterministic: DeterministicOption = None,
     settings: shell.SetOption = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the episodes as CSV, the summary and plots.")] = None,
     overwrite: shell.OverwriteOption = False,
@@ -47,7 +55,9 @@ def compare(
 
         files = Output(as_json, out, overwrite).claim("compare", "episodes.csv", "summary.json", *CURVE_PLOTS)
     with shell.progress("episodes", episodes * len(lined_up)) as advance:
-        result = comparison.run_comparison(env_id, lined_up, reference, episodes, seed, arguments, bool(out), advance)
+        result = comparison.run_comparison(
+            env_id, lined_up, reference, episodes, seed, arguments, bool(out), advance, deterministic
+        )
     summary = result.summary()
     if files:
         with files.writing() as draft:

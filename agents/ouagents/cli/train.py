@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ouagents.cli.compare import EpisodesOption, split_list
+from ouagents.cli.compare import DeterministicOption, EpisodesOption, split_list
 from ouenvs.cli import shell
 
 app = shell.new_app()
@@ -32,6 +32,13 @@ def train(
     algo: AlgoOption = "ppo",
     steps: StepsOption = None,
     seed: int = 0,
+    deterministic: Annotated[
+        bool | None,
+        typer.Option(
+            "--deterministic/--sampled",
+            help="Whether the saved policy takes its likeliest action. By default, whichever scores higher.",
+        ),
+    ] = None,
     settings: SetOption = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder. By default runs/ID-ALGO-SEED.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the folder's last checkpoint.")] = False,
@@ -39,7 +46,7 @@ def train(
     """Train with Stable-Baselines3, and save a policy that compare and watch load."""
     from ouagents.training.run import Job, run_job
 
-    job = Job.checked(env_id, algo, seed, _settings(settings, steps))
+    job = Job.checked(env_id, algo, seed, _settings(settings, steps), deterministic)
     folder = out or Path("runs") / f"{job.env_id}-{job.algo}-{seed}"
 
     def report(row: dict[str, float]) -> None:
@@ -65,27 +72,29 @@ def sweep(
     policies: Annotated[str | None, typer.Option(help="Evaluate these, with commas, and train nothing.")] = None,
     steps: StepsOption = None,
     episodes: EpisodesOption = 1000,
+    deterministic: DeterministicOption = None,
     settings: SetOption = None,
     out: Annotated[Path | None, typer.Option(help="The sweep's folder. By default runs/ID-sweep.")] = None,
-    workers: Annotated[int | None, typer.Option(help="Local processes. By default, one for each core.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Local processes. By default, one for each usable core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     as_json: shell.JsonOption = False,
 ) -> None:
     """Train and evaluate over seeds and settings. A rerun does only what is missing."""
     from ouagents import comparison
-    from ouagents.sweep import TABLE, as_table, missing, plan, run_sweep
+    from ouagents.sweep import TABLE, missing, plan, run_sweep
 
     if not all(seed.isdecimal() for seed in split_list(seeds) or [""]):
         raise ValueError(f"seeds must be whole numbers with commas, such as 0,1,2, not {seeds!r}")
     varied, numbers = shell.parse_settings(vary, several=True), [int(seed) for seed in split_list(seeds) or ()]
-    runs = plan(env_id, numbers, varied, _settings(settings, steps), algo, split_list(policies), episodes)
+    runs = plan(
+        env_id, numbers, varied, _settings(settings, steps), algo, split_list(policies), episodes, deterministic
+    )
     folder = out or Path("runs") / f"{runs[0].env_id}-sweep"
     todo = len(missing(runs, folder))
     if todo < len(runs):
         print(f"{len(runs) - todo} of {len(runs)} runs are finished already", file=sys.stderr)
     with shell.progress("runs", todo) as advance:
         rows = run_sweep(runs, folder, workers, scheduler, advance)
-    shell.write_csv(as_table(rows), folder / TABLE)
     if as_json:
         print(json.dumps(rows, indent=2))
         return

@@ -14,6 +14,7 @@ from ouagents.policies import control, discovery, experiment, streams
 from ouagents.policies.network import ARRAYS, CARD, NetworkPolicy, SavedPolicy
 from ouagents.policies.policy import Array, BatchPolicy, Memory, Policy, Random, task_name
 from ouagents.policies.rollouts import DiscoveryPlanner
+from ouagents.policies.sb3 import LiveModel
 from ouenvs import checks
 
 SHIPPED = Path(__file__).parent.parent / "shipped"
@@ -85,13 +86,15 @@ def load_policy(policy: Any, env: Any, seed: int | None = 0) -> Policy:
             a function from (lanes, size) observations to (lanes, action) actions;
             "module:object" or "file.py:object", naming any of the last three.
         env: The environment that it is to play.
-        seed: For the policy's own random choices.
+        seed: For the random choices of a built-in or saved policy, and for a maker that takes `seed`.
     """
     if isinstance(policy, str | Path):
         policy = find_policy(str(policy), env)
     if isinstance(policy, SavedPolicy):
         return NetworkPolicy(policy, env, seed)
     if not inspect.isclass(policy) and hasattr(policy, "predict"):
+        if hasattr(policy, "get_vec_normalize_env"):
+            return LiveModel(policy, env)
         return policy if isinstance(policy, BatchPolicy) else _Foreign(policy)
     if not callable(policy) or (inspect.isclass(policy) and not hasattr(policy, "predict")):
         raise ValueError(f"{policy!r} is not a policy: it needs {_PREDICT}")
@@ -158,7 +161,7 @@ def find_policy(text: str, env: Any) -> Any:
         if model.is_file():
             from ouagents.training.export import read_sb3_file
 
-            return read_sb3_file(model)
+            return read_sb3_file(model, env)
     module, colon, attribute = text.rpartition(":")
     if colon and attribute.isidentifier():
         found = _import(module)
@@ -177,16 +180,16 @@ def _import(module: str) -> Any:
     if str(folder) not in sys.path:
         sys.path.insert(0 if file is None else len(sys.path), str(folder))
     if file is not None:
-        return _import_file(file)
+        return _import_file(file, file.read_bytes())
     if not all(module.split(".")) or importlib.util.find_spec(module) is None:
         raise ModuleNotFoundError(f"there is no module {module!r} in {folder} or among the installed packages")
     return importlib.import_module(module)
 
 
 @cache
-def _import_file(file: Path) -> Any:
+def _import_file(file: Path, source: bytes) -> Any:
     """Under a name that holds its whole path, since two versions of a policy often have one file name."""
     spec: Any = importlib.util.spec_from_file_location(f"policy_{str(file).encode().hex()}", file)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    exec(compile(source, file, "exec"), vars(module))  # Python's own cache misses a quick edit that keeps the size
     return module

@@ -18,6 +18,8 @@ import numpy as np
 
 from ouagents.policies.policy import Array, BatchPolicy, Memory
 from ouagents.policies.views import VIEWS, feature_count
+from ouenvs import checks
+from ouenvs.storage import staged
 
 FORMAT, VERSION = "ouagents-policy", 1
 CARD, ARRAYS = "card.json", "policy.npz"
@@ -35,6 +37,15 @@ class SavedPolicy:
     layers: list[tuple[Array, Array]]
     card: dict[str, Any]
 
+    @property
+    def digest(self) -> str:
+        """A hash of the layers."""
+        return hashlib.sha256(b"".join(part.tobytes() for layer in self.layers for part in layer)).hexdigest()
+
+    def playing(self, deterministic: bool) -> "SavedPolicy":
+        """The same network, whose card says to take its likeliest action, or to sample."""
+        return SavedPolicy(self.layers, self.card | {"deterministic": deterministic})
+
     def save(self, folder: Path) -> None:
         """Write both files, the card last, so that a folder with a card holds a whole policy."""
         buffer = io.BytesIO()
@@ -48,8 +59,9 @@ class SavedPolicy:
             **self.card,
             "sha256": hashlib.sha256(buffer.getvalue()).hexdigest(),
         }
-        folder.mkdir(parents=True, exist_ok=True)
-        replace_files({folder / ARRAYS: buffer.getvalue(), folder / CARD: (json.dumps(card, indent=2) + "\n").encode()})
+        with staged(folder / CARD) as new_card, staged(folder / ARRAYS) as new_arrays:
+            new_card.write_bytes((json.dumps(card, indent=2) + "\n").encode())
+            new_arrays.write_bytes(buffer.getvalue())
 
     @classmethod
     def load(cls, folder: Path) -> "SavedPolicy":
@@ -69,6 +81,8 @@ class SavedPolicy:
             for key, options in {"view": tuple(VIEWS), "activation": tuple(ACTIVATIONS), "head": HEADS}.items():
                 if card[key] not in options:
                     raise ValueError(f"{CARD} has the unknown {key} {card[key]!r}")
+            if not isinstance(card.get("deterministic", False), bool):
+                raise ValueError(f"deterministic in {CARD} must be true or false")
             with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
                 layers = [(arrays[f"weight{i}"], arrays[f"bias{i}"]) for i in range(max(len(arrays) // 2, 1))]
             return cls(layers, card | {"env_id": card["env_id"]})
@@ -76,15 +90,9 @@ class SavedPolicy:
             raise ValueError(f"{folder} has format version {card['version']}: upgrade ouenvs to read it") from None
         except (ValueError, TypeError, KeyError, zipfile.BadZipFile) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-            raise ValueError(f"the policy in {folder} is damaged ({cause}): copy or train it again") from None
-
-
-def replace_files(contents: dict[Path, bytes]) -> None:
-    """Write files beside their places, and then move them in, so that none is ever half written."""
-    for path, data in contents.items():
-        path.with_name(path.name + ".new").write_bytes(data)
-    for path in contents:
-        path.with_name(path.name + ".new").replace(path)
+            raise ValueError(
+                f"the policy in {folder} is damaged ({cause}): copy it again, or resume its training"
+            ) from None
 
 
 class NetworkPolicy(BatchPolicy):
@@ -125,5 +133,14 @@ class NetworkPolicy(BatchPolicy):
             return memory.view.act((x if memory.deterministic else x + self.rng.gumbel(size=x.shape)).argmax(1))
         mean, log_deviation = np.split(x, 2, axis=1)
         if not memory.deterministic:
-            mean = mean + np.exp(np.clip(log_deviation, -20, 2)) * self.rng.standard_normal(mean.shape)
+            if self.card["head"] == "squashed":  # as SAC does
+                log_deviation = np.clip(log_deviation, -20, 2)
+            mean = mean + np.exp(log_deviation) * self.rng.standard_normal(mean.shape)
         return memory.view.act(np.tanh(mean) if self.card["head"] == "squashed" else np.clip(mean, -1, 1))
+
+
+def plays_mode(policy: Any, asked: bool | None) -> bool:
+    """The `deterministic` to play a policy with: as asked, or else as its card says, or else as in training."""
+    if asked is not None:
+        return checks.flag("deterministic", asked)
+    return isinstance(policy, NetworkPolicy | SavedPolicy) and policy.card.get("deterministic", False)

@@ -1,8 +1,10 @@
 """Stable-Baselines3's MLP policies as plain arrays."""
 
+import base64
 import io
 import json
 import pickle
+import pickletools
 import re
 import zipfile
 from collections.abc import Mapping
@@ -11,14 +13,37 @@ from typing import Any
 
 import numpy as np
 
-from ouagents.policies.network import ACTIVATIONS, MAX_BYTES, SavedPolicy
+from ouagents.policies.network import MAX_BYTES, SavedPolicy
+from ouagents.policies.policy import Array
+from ouagents.policies.sb3 import NORMALISED, RELOAD, WRAPPED, has_task_bounds, is_unscaled
 from ouenvs import checks
 
-_OWN_WAY = "load it yourself in a module, and pass module:object"
+# The stock policies, by module and name, with their default activations.
+_POLICIES = {
+    ("stable_baselines3.common.policies", "ActorCriticPolicy"): "tanh",
+    ("stable_baselines3.sac.policies", "SACPolicy"): "relu",
+}
+_ACTIVATIONS = {f"<class 'torch.nn.modules.activation.{name}'>": name.lower() for name in ("ReLU", "Tanh")}
+# Of `policy_kwargs`: those that cannot change what an actor with given tensors does, and those that must be as here.
+_HARMLESS = re.compile(
+    "net_arch|ortho_init|log_std_init|optimizer_(class|kwargs)|n_critics|share_features_extractor|normalize_images"
+    "|full_std|use_expln|clip_mean|:type:|:serialized:"
+)
+_STOCK: dict[str, list[Any]] = {
+    "use_sde": [False],
+    "squash_output": [False],
+    "activation_fn": list(_ACTIVATIONS),
+    "features_extractor_class": ["<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"],
+    "features_extractor_kwargs": [None, {}],
+}
+_TENSORS = re.compile(
+    r"log_std|(mlp_extractor\.value_net\.|value_net\.|critic(_target)?\.qf).*"
+    r"|((mlp_extractor\.policy_net|actor\.latent_pi)\.\d*[02468]|action_net|actor\.mu|actor\.log_std)\.(weight|bias)"
+)
 
 
-def from_parameters(parameters: Mapping[str, Any], activation: str | None, card: Mapping[str, Any]) -> SavedPolicy:
-    """The actor in the `state_dict` of a PPO, A2C or SAC policy. An `activation` of None is SB3's default."""
+def from_parameters(parameters: Mapping[str, Any], activation: str, card: Mapping[str, Any]) -> SavedPolicy:
+    """The actor in the `state_dict` of a PPO, A2C or SAC policy."""
     arrays = {name: value.detach().cpu().numpy().astype(np.float32) for name, value in parameters.items()}
 
     def layer(name: str) -> tuple[Any, Any]:
@@ -27,9 +52,6 @@ def from_parameters(parameters: Mapping[str, Any], activation: str | None, card:
     is_sac = "actor.log_std.weight" in arrays
     body = "actor.latent_pi" if is_sac else "mlp_extractor.policy_net"
     layers = [layer(name.removesuffix(".weight")) for name in arrays if re.fullmatch(rf"{body}\.\d+\.weight", name)]
-    plain = not any("features_extractor" in name or "lstm" in name for name in arrays)
-    if not plain or not (is_sac or "action_net.weight" in arrays):
-        raise ValueError(f"only the MLP policies of PPO, A2C and SAC can be read without pickle: {_OWN_WAY}")
     weight, bias = layer("actor.mu" if is_sac else "action_net")
     if is_sac:
         head, spread = "squashed", layer("actor.log_std")
@@ -38,14 +60,11 @@ def from_parameters(parameters: Mapping[str, Any], activation: str | None, card:
     else:
         head, spread = "choice", (weight[:0], bias[:0])
     layers.append((np.concatenate([weight, spread[0]]), np.concatenate([bias, spread[1]])))
-    activation = (activation or ("relu" if is_sac else "tanh")).lower()
-    if activation not in ACTIVATIONS:
-        raise ValueError(f"the activation {activation} cannot be read without pickle: {_OWN_WAY}")
     return SavedPolicy(layers, {**card, "activation": activation, "head": head})
 
 
-def read_sb3_file(path: Path) -> SavedPolicy:
-    """A model that SB3 saved. Only its tensors and its plain JSON are read: nothing in the file is run."""
+def read_sb3_file(path: Path, env: Any) -> SavedPolicy:
+    """A model that SB3 saved, if the file proves it a stock network that saw `env` as it is. Nothing in it is run."""
     torch = checks.extra("torch", "train")
     try:
         with zipfile.ZipFile(path) as archive:
@@ -53,14 +72,55 @@ def read_sb3_file(path: Path) -> SavedPolicy:
                 raise ValueError("it is over 1 GB")
             data = json.loads(archive.read("data"))
             parameters = torch.load(io.BytesIO(archive.read("policy.pth")), "cpu", weights_only=True)
-    except (zipfile.BadZipFile, KeyError, ValueError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+        if not (objection := _objection(data, parameters, env)):
+            activation = _ACTIVATIONS.get(data["policy_kwargs"].get("activation_fn"), _POLICIES[_policy_class(data)])
+            return from_parameters(parameters, activation, {"env_id": None, "view": "plain"})
+    except (
+        zipfile.BadZipFile,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+        EOFError,
+        pickle.PickleError,
+    ) as error:
         raise ValueError(
             f"{path} is not a whole Stable-Baselines3 model ({str(error).partition(chr(10))[0]})"
         ) from None
-    options = data.get("policy_kwargs") or {}
-    if data.get("use_sde") or "features_extractor_class" in options:
-        raise ValueError(f"{path} uses gSDE or a features extractor of its own: {_OWN_WAY}")
-    if normalisers := [*path.parent.glob("*[vV]ec*[nN]ormalize*.pkl"), *path.parent.glob("*/vecnormalize.pkl")]:
-        raise ValueError(f"{path} seems to need the observation scaling in {normalisers[0].name}, a pickle: {_OWN_WAY}")
-    named = re.search(r"(\w+)'>", str(options.get("activation_fn")))
-    return from_parameters(parameters, named and named[1], {"env_id": None, "view": "plain"})
+    mend = RELOAD if objection == NORMALISED else "load it yourself"
+    raise ValueError(f"{path} {objection}: in a module, {mend}, and pass module:object")
+
+
+def _policy_class(data: Mapping[str, Any]) -> tuple[str, str]:
+    """SB3 writes the attributes of each pickled object beside its pickle, as text."""
+    about = data["policy_class"]
+    named = re.match(r"<function (\w+)\.__init__ ", about.get("__init__", ""))
+    return about["__module__"], named[1] if named else "a subclass"
+
+
+def _objection(data: Mapping[str, Any], parameters: Mapping[str, Any], env: Any) -> str | None:
+    """Why the model's tensors alone might act otherwise than the model does."""
+    module, name = _policy_class(data)
+    if (module, name) not in _POLICIES:
+        return f"holds {name} from {module}, and only the MlpPolicy of PPO, A2C or SAC can be read without pickle"
+    for key, value in {"use_sde": data["use_sde"], **data["policy_kwargs"]}.items():
+        if not (_HARMLESS.fullmatch(key) or value in _STOCK.get(key, ())):
+            return f"has {key}={value}, which cannot be run without pickle"
+    if strange := [name for name in parameters if not _TENSORS.fullmatch(name)]:
+        return f"has the tensor {strange[0]}, which a stock network lacks"
+    bounds = [data[space].get(end, "") for space in ("observation_space", "action_space") for end in ("low", "high")]
+    if not has_task_bounds(*(np.array(re.findall(r"-?(?:inf|\d[\d.e+-]*)", text), float) for text in bounds)):
+        return WRAPPED
+    if data["_last_original_obs"] is None:  # set under VecNormalize, and by every SAC that has learned
+        return None
+    size = data["observation_space"]["_shape"][0]
+    if (size,) != getattr(env, "single_observation_space", env.observation_space).shape:
+        return None  # it is refused for its size when it is bound
+    is_proven = data["_last_obs"] is not None and is_unscaled(_floats(data["_last_obs"]).reshape(-1, size), env)
+    return None if is_proven else NORMALISED
+
+
+def _floats(pickled: Mapping[str, str]) -> Array:
+    """The numbers of a pickled float32 array, which are its longest string of bytes. The pickle is listed, not run."""
+    parts = (part for _, part, _ in pickletools.genops(base64.b64decode(pickled[":serialized:"])))
+    return np.frombuffer(max((part for part in parts if isinstance(part, bytes | bytearray)), key=len), np.float32)

@@ -1,10 +1,10 @@
 """One training run: its evaluations, its checkpoints, and the policy that it leaves."""
 
-import io
 import json
 import shlex
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -14,15 +14,16 @@ import pandas as pd
 
 import ouenvs
 from ouagents.evaluation import make_batch, run_episodes
-from ouagents.policies.network import CARD, SavedPolicy, replace_files
+from ouagents.policies.network import SavedPolicy
 from ouagents.policies.policy import task_name
 from ouagents.seeds import training_seed
 from ouagents.training.export import from_parameters
+from ouagents.training.folder import PLOT, earlier_run, save_checkpoint, save_curve, whole_policy
 from ouagents.training.recipes import RECIPE_KEYS, Recipe, recipe_for
 from ouenvs import checks
 from ouenvs.cli.shell import format_setting
+from ouenvs.storage import locked, staged
 
-CHECKPOINT, CURVE, PLOT = "checkpoint.pt", "curve.csv", "curve.png"
 _EVALUATIONS, _EPISODES = 10, 500
 # The learning curve has evaluation episodes of its own, apart from those of any seed that a user is likely to give.
 _CURVE_SEED = 2**100
@@ -37,9 +38,12 @@ class Job:
     seed: int
     arguments: dict[str, Any]
     recipe: Recipe
+    deterministic: bool | None = None
 
     @classmethod
-    def checked(cls, env_id: str, algo: str, seed: int, settings: Mapping[str, Any]) -> "Job":
+    def checked(
+        cls, env_id: str, algo: str, seed: int, settings: Mapping[str, Any], deterministic: bool | None = None
+    ) -> "Job":
         """`settings` mixes the recipe's with the environment's."""
         name, algo = ouenvs.checked_id(env_id), algo.lower()
         checks.known("setting", settings, [*RECIPE_KEYS, *ouenvs.default_arguments(name), "max_episode_steps"])
@@ -50,7 +54,8 @@ class Job:
             raise ValueError(
                 f"without an observer, {name} pays for nothing: set observer=normative, or train another id"
             )
-        return cls(name, algo, checks.integer("seed", seed), arguments, recipe_for(env, algo, changes))
+        way = None if deterministic is None else checks.flag("deterministic", deterministic)
+        return cls(name, algo, checks.integer("seed", seed), arguments, recipe_for(env, algo, changes), way)
 
     @property
     def command(self) -> str:
@@ -58,18 +63,34 @@ class Job:
         options = [
             word for pair in (self.arguments | asdict(self.recipe)).items() for word in ("--set", format_setting(*pair))
         ]
+        options += {None: [], True: ["--deterministic"], False: ["--sampled"]}[self.deterministic]
         return shlex.join(["ouagents", "train", self.env_id, "--algo", self.algo, "--seed", str(self.seed), *options])
 
 
 def train(
-    env_id: str, out: str | Path, algo: str = "ppo", seed: int = 0, resume: bool = False, **settings: Any
+    env_id: str,
+    out: str | Path,
+    algo: str = "ppo",
+    seed: int = 0,
+    resume: bool = False,
+    deterministic: bool | None = None,
+    **settings: Any,
 ) -> pd.DataFrame:
     """Train a policy into the folder `out`, which `load_policy` then takes, and return its learning curve.
 
     `settings` are the environment's arguments and changes to the task's `Recipe`, such as `steps`. With `resume`, an
-    earlier run in that folder goes on from its last checkpoint.
+    earlier run in that folder goes on from its last checkpoint. `deterministic` is what the policy's card is to say:
+    by default, whichever of sampling and the likeliest action has the higher return at the checkpoint.
     """
-    return run_job(Job.checked(env_id, algo, seed, settings), Path(out), resume)[1]
+    return run_job(Job.checked(env_id, algo, seed, settings, deterministic), Path(out), resume)[1]
+
+
+def assess(job: Job, policy: SavedPolicy) -> tuple[SavedPolicy, dict[str, float]]:
+    """The policy with a card that says how it is played, and its means when so played on the curve's episodes."""
+    ways = [policy.playing(way) for way in (False, True) if job.deterministic in (None, way)]
+    tables = [run_episodes(job.env_id, each, _EPISODES, _CURVE_SEED, job.arguments).episodes for each in ways]
+    best, table = max(zip(ways, tables, strict=True), key=lambda pair: pair[1]["return"].mean())
+    return best, table.drop(columns="episode").mean().to_dict()
 
 
 def run_job(
@@ -81,12 +102,26 @@ def run_job(
     threads: int = 1,
 ) -> tuple[SavedPolicy, pd.DataFrame]:
     """Train, and return the policy and its learning curve. Without a folder nothing is written."""
-    from ouagents.training.learner import new_model
+    checks.extra("stable_baselines3", "train")
+    if out and resume and not out.is_dir():
+        raise FileNotFoundError(f"there is no run to resume in {out}")
+    with locked(out) if out else nullcontext():
+        return _learn(job, out, earlier_run(out, _identity(job), resume) if out else None, advance, report, threads)
 
-    torch = checks.extra("torch", "train")
+
+def _learn(
+    job: Job,
+    out: Path | None,
+    earlier: dict[str, Any] | None,
+    advance: Callable[[float], None],
+    report: Callable[[dict[str, float]], None],
+    threads: int,
+) -> tuple[SavedPolicy, pd.DataFrame]:
+    import torch
     from stable_baselines3.common.logger import configure
 
-    earlier = _earlier_run(job, out, resume, torch) if out else None
+    from ouagents.training.learner import new_model
+
     model, recipe, began = new_model(job.env_id, job.arguments, job.algo, job.recipe, job.seed), job.recipe, time.time()
     rows: list[dict[str, float]] = []
     if earlier:
@@ -112,20 +147,31 @@ def run_job(
         card |= {"recipe": asdict(recipe), "libraries": libraries, "command": job.command}
         return from_parameters(model.policy.state_dict(), "relu", card)
 
-    def checkpoint() -> None:
-        policy = snapshot()
-        means = (
-            run_episodes(job.env_id, policy, _EPISODES, _CURVE_SEED, job.arguments)
-            .episodes.drop(columns="episode")
-            .mean()
-        )
-        rows.append({"trained": model.num_timesteps, "seconds": round(time.time() - began, 1), **means.to_dict()})
+    def checkpoint() -> SavedPolicy:
+        policy, means = assess(job, snapshot())
+        when = {"trained": model.num_timesteps, "seconds": round(time.time() - began, 1)}
+        rows.append(when | means | {"deterministic": policy.card["deterministic"]})
         for name, value in means.items():
             model.logger.record(f"eval/{name}", value)
         model.logger.dump(model.num_timesteps)
         if out:
-            _write(out, policy, rows, _state(job, model, rows), torch)
+            save_checkpoint(out, _state(job, model, rows))
+            policy.save(out)
+            save_curve(out, pd.DataFrame(rows))
         report(rows[-1])
+        return policy
+
+    def restore(folder: Path) -> SavedPolicy:
+        """Bring the policy and the curve up to the checkpoint. A card that is already so stays as it is."""
+        policy, found = snapshot().playing(bool(rows[-1]["deterministic"])), whole_policy(folder)
+        if found and found.digest == policy.digest and found.card.get("steps") == model.num_timesteps:
+            policy = found
+        if job.deterministic is not None:
+            policy = policy.playing(job.deterministic)
+        if policy is not found:
+            policy.save(folder)
+        save_curve(folder, pd.DataFrame(rows))
+        return policy
 
     def each_step(*_: Any) -> bool:
         advance(recipe.n_envs)
@@ -140,6 +186,8 @@ def run_job(
     usual = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:
+        if out and earlier:
+            policy = restore(out)
         if model.num_timesteps < recipe.steps:
             model.learn(
                 recipe.steps - model.num_timesteps,
@@ -147,15 +195,16 @@ def run_job(
                 1 if job.algo == "ppo" else 1000,
                 reset_num_timesteps=False,
             )
-            checkpoint()
+            policy = checkpoint()
     finally:
         torch.set_num_threads(usual)
         model.logger.close()
     if out:
         from ouagents.plots import plot_learning
 
-        plot_learning(pd.DataFrame(rows), f"{job.algo} on {job.env_id}", out / PLOT)
-    return snapshot(), pd.DataFrame(rows)
+        with staged(out / PLOT) as draft:
+            plot_learning(pd.DataFrame(rows), f"{job.algo} on {job.env_id}", draft)
+    return policy, pd.DataFrame(rows)
 
 
 def _silent_logger() -> Any:
@@ -174,31 +223,3 @@ def _state(job: Job, model: Any, rows: list[dict[str, float]]) -> dict[str, Any]
     state = {"version": 1, "job": _identity(job), "steps": model.num_timesteps, "curve": rows}
     temperature = {"log_ent_coef": model.log_ent_coef.detach()} if job.algo == "sac" else {}
     return state | {"parameters": model.get_parameters()} | temperature
-
-
-def _write(out: Path, policy: SavedPolicy, rows: list[dict[str, float]], state: dict[str, Any], torch: Any) -> None:
-    buffer = io.BytesIO()
-    torch.save(state, buffer)
-    replace_files({out / CHECKPOINT: buffer.getvalue(), out / CURVE: pd.DataFrame(rows).to_csv(index=False).encode()})
-    policy.save(out)
-
-
-def _earlier_run(job: Job, out: Path, resume: bool, torch: Any) -> dict[str, Any] | None:
-    """The checkpoint to go on from. It holds tensors and plain values alone, and nothing else is read from it."""
-    if resume and not out.is_dir():
-        raise FileNotFoundError(f"there is no run to resume in {out}")
-    if not (resume and (out / CHECKPOINT).exists()):
-        if taken := [name for name in (CHECKPOINT, CARD, CURVE, PLOT) if (out / name).exists()]:
-            mend = "choose another folder" + ("" if resume else ", or go on with --resume")
-            raise FileExistsError(f"{out / taken[0]} already exists: {mend}")
-        out.mkdir(parents=True, exist_ok=True)
-        return None
-    try:
-        earlier = torch.load(out / CHECKPOINT, weights_only=True)
-        was, now = earlier["job"], _identity(job)
-    except Exception as error:  # torch has no one class for a bad file
-        raise ValueError(f"{out / CHECKPOINT} is damaged ({type(error).__name__}): train into another folder") from None
-    if changed := [key for key in was | now if was.get(key) != now.get(key)]:
-        listed = ", ".join(f"{key}={was.get(key)}, not {now.get(key)}" for key in changed)
-        raise ValueError(f"the run in {out} has {listed}: resume it with the command that began it")
-    return earlier
