@@ -7,12 +7,14 @@ import pandas as pd
 
 import ouenvs
 
+_LEFT_OUT = ("belief shown", "cut short")  # conditions
+
 
 def evaluate_recordings(recordings: Iterable[Any]) -> pd.DataFrame:
     """`evaluate`'s table for `OUDiscover-v0`, with a row for each recorded OU trial.
 
-    The race's observer watches what the person did. The episode ends when it is sure, or with the trial. Practice, and
-    trials with the belief on screen, are left out.
+    The race's observer watches what the person did. The episode ends when it is sure, or with the trial. Practice,
+    trials that were cut short and those with the belief on screen are left out.
 
     Args:
         recordings: One `Recording` for each participant.
@@ -23,10 +25,12 @@ def evaluate_recordings(recordings: Iterable[Any]) -> pd.DataFrame:
     rows = []
     for recording in recordings:
         for number, episode in enumerate(recording.episodes):
-            if not episode.practice and episode.condition != "belief shown" and "values" in episode.steps:
+            if not episode.practice and episode.condition not in _LEFT_OUT and "values" in episode.steps:
                 rows.append({"episode": number, "participant": recording.participant, **_race(episode)})
     if not rows:
-        raise ValueError("these recordings hold no OU trials, but for practice and those with the belief shown")
+        raise ValueError(
+            "these recordings hold no OU trials that count: practice, 'belief shown' and 'cut short' are left out"
+        )
     return pd.DataFrame(rows)
 
 

@@ -25,6 +25,7 @@ def test_episodes_keep_their_numbers_and_aided_ones_are_left_out():
     episode(env, random_actions(env, 5), 3)
     (plain,) = env.episodes
     episodes = replace(plain, practice=True), plain, replace(plain, condition="belief shown"), plain
+    episodes += (replace(plain, condition="cut short"),)
     table = ouagents.evaluate_recordings([ouenvs.Recording(name, episodes) for name in "ab"])
     assert table[["participant", "episode"]].to_numpy().tolist() == [["a", 1], ["a", 3], ["b", 1], ["b", 3]]
 

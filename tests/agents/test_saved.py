@@ -8,6 +8,8 @@ import gymnasium as gym
 import pytest
 
 import ouagents
+import ouenvs
+from ouagents.cli.main import app
 from ouagents.policies.catalog import SHIPPED
 
 PUBLISHED = json.loads((Path(__file__).parents[2] / "docs" / "leaderboard.json").read_text())
@@ -64,6 +66,14 @@ def test_a_policy_samples_unless_its_card_or_the_caller_says_otherwise(tmp_path)
     assert (
         ouagents.compare("BuckleStream-v0", [folder], 200, deterministic=False).episodes["return"].tolist() == sampled
     )
+
+
+def test_watch_follows_the_card_and_the_flag(monkeypatch):
+    actions = []
+    monkeypatch.setattr(ouenvs, "show_episodes", lambda shown, *_, **__: actions.append(shown[0].steps["action"][1:]))
+    for words in ([], ["--deterministic"], ["--sampled"], ["--sampled"]):
+        app(["watch", "BuckleExperiment-v0", "ppo", "--episodes", "1", *words], standalone_mode=False)
+    assert actions[0].tolist() == actions[1].tolist() != actions[2].tolist() == actions[3].tolist()
 
 
 def test_the_wrong_environment():

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ouagents.cli.compare import DeterministicOption
 from ouenvs.cli.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
 
 app = new_app()
@@ -20,6 +21,7 @@ def watch(
     record: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the episodes as a recording too.")] = None,
     belief: Annotated[bool | None, typer.Option(help="Show a belief; by default, if the task has an observer.")] = None,
     width: Annotated[int, typer.Option(help="Of the film, in pixels.")] = 960,
+    deterministic: DeterministicOption = None,
     overwrite: OverwriteOption = False,
     settings: SetOption = None,
 ) -> None:
@@ -28,6 +30,8 @@ def watch(
 
     import ouagents
     import ouenvs
+    from ouagents.policies.network import plays_mode
+    from ouagents.seeds import seeded_globals
 
     arguments = ouenvs.checked_arguments(env_id, parse_settings(settings))
     if out:
@@ -36,7 +40,8 @@ def watch(
     agent, name = ouagents.load_policy(policy, env, seed), Path(policy).name
     recorder = None if record is None else ouenvs.Recorder(record, name)
     for episode in range(episodes or (1 if out else 5)):
-        _run(env, agent, seed + episode)
+        with seeded_globals(seed + episode):
+            _run(env, agent, seed + episode, plays_mode(agent, deterministic))
     if recorder is not None:
         recorder.add(*env.episodes)
     ouenvs.show_episodes(env.episodes, out, title=name, belief=belief, width=width, overwrite=overwrite, bar=progress)
@@ -44,12 +49,12 @@ def watch(
         print(f"Saved {out}")
 
 
-def _run(env: Any, agent: Any, seed: int) -> None:
+def _run(env: Any, agent: Any, seed: int, deterministic: bool) -> None:
     import numpy as np
 
     obs, _ = env.reset(seed=seed)
     state, is_first, is_over = None, True, False
     while not is_over:
-        actions, state = agent.predict(obs[None], state, np.array([is_first]))
+        actions, state = agent.predict(obs[None], state, np.array([is_first]), deterministic)
         obs, _, terminated, truncated, _ = env.step(np.reshape(actions, -1))
         is_first, is_over = False, terminated or truncated
