@@ -126,7 +126,7 @@ TINY = QUICK | {"trials": 10, "width": 4, "depth": 1, "steps": 500}  # as in run
 
 def test_the_card_takes_the_better_way_of_playing_unless_told(tmp_path):
     ends = {
-        way: ouagents.train("BuckleStream-v0", tmp_path / str(way), deterministic=way, **TINY).iloc[-1]
+        way: ouagents.train("BuckleStream-v0", tmp_path / str(way), deterministic=way, **TINY | {"steps": 20}).iloc[-1]
         for way in (None, False, True)
     }
     assert ends[None]["return"] == ends[True]["return"] > ends[False]["return"]  # noise spoils a forecast

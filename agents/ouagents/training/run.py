@@ -80,14 +80,18 @@ def train(
 
     `settings` are the environment's arguments and changes to the task's `Recipe`, such as `steps`. With `resume`, an
     earlier run in that folder goes on from its last checkpoint. `deterministic` is what the policy's card is to say:
-    by default, whichever of sampling and the likeliest action has the higher return at the checkpoint.
+    by default, whichever of sampling and the likeliest action has the higher return at the end.
     """
     return run_job(Job.checked(env_id, algo, seed, settings, deterministic), Path(out), resume)[1]
 
 
-def assess(job: Job, policy: SavedPolicy) -> tuple[SavedPolicy, dict[str, float]]:
-    """The policy with a card that says how it is played, and its means when so played on the curve's episodes."""
-    ways = [policy.playing(way) for way in (False, True) if job.deterministic in (None, way)]
+def assess(job: Job, policy: SavedPolicy, is_last: bool = True) -> tuple[SavedPolicy, dict[str, float]]:
+    """The policy with a card that says how it is played, and its means when so played on the curve's episodes.
+
+    Unless the job says how, it samples, and a run's last policy is played in whichever way has the higher return.
+    """
+    is_open = is_last and job.deterministic is None
+    ways = [policy.playing(way) for way in ((False, True) if is_open else (bool(job.deterministic),))]
     tables = [run_episodes(job.env_id, each, _EPISODES, _CURVE_SEED, job.arguments).episodes for each in ways]
     best, table = max(zip(ways, tables, strict=True), key=lambda pair: pair[1]["return"].mean())
     return best, table.drop(columns="episode").mean().to_dict()
@@ -148,7 +152,7 @@ def _learn(
         return from_parameters(model.policy.state_dict(), "relu", card)
 
     def checkpoint() -> SavedPolicy:
-        policy, means = assess(job, snapshot())
+        policy, means = assess(job, snapshot(), model.num_timesteps >= recipe.steps)
         when = {"trained": model.num_timesteps, "seconds": round(time.time() - began, 1)}
         rows.append(when | means | {"deterministic": policy.card["deterministic"]})
         for name, value in means.items():
