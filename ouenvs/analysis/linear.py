@@ -27,7 +27,7 @@ REPRESENTATIONS = ("states", "differences", "trinarised")
 _BETA_RATE, _SIGMA_RATE = 5.0, 100.0
 _LEAST_SHAPE = 1e-3
 _PRIOR_STEPS = 100.0
-_BETAS = 0.002, 3.0  # the range of β
+_BETAS = 0.002, 3.0  # the range of β's least-squares fit
 _LEAST_VARIANCE = 1e-12  # keeps σ above 0 where nothing moved
 
 
@@ -114,10 +114,12 @@ def fit_linear(episodes: Sequence[Episode], representation: str, granger: bool) 
 
     free = 1 + granger
     beta, beta_self = np.append(np.linalg.lstsq(moments[:free, :free], moments[:free, -1])[0], 0)[:2]
-    beta, beta_self = np.clip(beta, *_BETAS), np.clip(beta_self, -1, 1)
+    # Without a true link, least squares says nothing of β, and the rule asks only that it be large.
+    beta, beta_self = np.clip(beta if moments[0, 0] else 1, *_BETAS), np.clip(beta_self, -1, 1)
     start = np.array([np.log(beta), np.log(mean_square(beta, beta_self)) / 2, beta_self])
     simplex = np.vstack([start, start + np.diag([0.5, 0.5, -0.1])])
-    bounds = [np.log(_BETAS), (None, None), (-1, 1)]
+    # Where the model is sure and wrong on one trial, the rule would rather have β vanish and say nothing of any.
+    bounds = [np.log([beta / 2, _BETAS[1]]), (None, None), (-1, 1)]
     best = minimize(loss, start, method="Nelder-Mead", bounds=bounds, options={"initial_simplex": simplex}).x
     return LinearModel(representation, float(best[2]) if granger else 0.0, *np.exp(best[:2]).tolist())
 

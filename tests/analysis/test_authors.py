@@ -102,3 +102,12 @@ def test_each_participant_alone_gives_granger_the_ou_step(recordings):
     episodes = recordings[5].episodes
     best = [posterior.best for posterior in fit_linear(episodes, "states", granger=True).posteriors(episodes)]
     assert (to_links(best) == to_links([each.truth["network"] for each in episodes])).mean() > 0.9
+
+
+@pytest.mark.parametrize("count", [1, 3, 5])
+def test_lagged_states_keeps_its_weight_on_a_handful_of_trials(recordings, count):
+    """Pooled, β is .69."""
+    rng = np.random.default_rng(count)
+    for recording in recordings:
+        episodes = [recording.episodes[index] for index in rng.choice(25, count, replace=False)]
+        assert 0.1 < fit_linear(episodes, "states", granger=False).beta < 1.5, recording.participant

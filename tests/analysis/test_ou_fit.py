@@ -119,6 +119,13 @@ def test_granger_on_states_finds_the_ou_step_in_a_handful_of_trials(count):
         assert (model.beta_self, model.beta, model.sigma) == pytest.approx((0.9, 0.1, 5), rel=0.3)
 
 
+@pytest.mark.parametrize("granger", [False, True])
+@pytest.mark.parametrize("representation", ["states", "differences", "trinarised"])
+def test_a_linear_model_of_trials_without_links_finds_none(representation, granger):
+    episodes = [trial(np.zeros((3, 3)), seed) for seed in range(2)]
+    assert not np.any([each.best for each in fit_linear(episodes, representation, granger).posteriors(episodes)])
+
+
 @pytest.mark.parametrize("values", [np.zeros((9, 3)), np.arange(27.0).reshape(9, 3)])
 @pytest.mark.parametrize("held", [False, True])
 def test_a_trial_that_shows_nothing_is_a_tie(values, held):
