@@ -53,8 +53,8 @@ class LinearModel:
 def _draws(model: LinearModel, space: Hypotheses) -> Draws:
     """Evenly spread quantiles of the priors.
 
-    On states, the prior on β_self spreads a prediction over many times σ. Gaussian quadrature, which serves
-    the OU observers, is too coarse for that: it would cost Granger causality a fifth of its accuracy.
+    On states, the prior on β_self spreads a prediction over many times σ. Gaussian quadrature is too
+    coarse for that: it would cost Granger causality a fifth of its accuracy.
     """
     count = 2048 if model.beta_self and model.representation == "states" else 256
     betas = np.array([abs(model.beta_self), *[model.beta] * space.slots])
