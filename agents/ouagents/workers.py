@@ -33,10 +33,11 @@ def on_cores(calls: Sequence[Call], workers: int | None) -> Finished:
 
 def on_cluster(calls: Sequence[Call], scheduler: str) -> Finished:
     """Each call's index and future as it ends, from the workers of the Dask scheduler at an address."""
-    distributed, log = checks.extra("distributed", "cluster"), logging.getLogger("distributed")
+    distributed = checks.extra("distributed", "cluster")
     with ExitStack() as stack:
-        stack.callback(log.setLevel, log.level)
-        log.setLevel(logging.CRITICAL)  # Dask logs a traceback for each broken connection
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):  # they report each broken connection
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
         try:
             client = stack.enter_context(distributed.Client(scheduler, timeout=15))
         except OSError:
