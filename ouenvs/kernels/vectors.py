@@ -1,13 +1,14 @@
 """A numba type for 16 lanes at once.
 
 Compiled code does arithmetic on these vectors as it would on numbers, so a rule reads like its formula and
-still becomes vector instructions: LLVM fits the 16 lanes to whatever registers the processor has. A number
-beside a vector takes the vector's type. Comparisons give masks, which `where` uses in place of a branch.
-Lanes never mix, so a lane's result does not depend on its neighbours.
+still becomes vector instructions: LLVM fits the 16 lanes to whatever registers the processor has. Mixed types
+promote as in NumPy, where an int64 or a float64 number counts as one of Python's. Comparisons give masks, which
+`where` uses in place of a branch. Lanes never mix, so a lane's result does not depend on its neighbours.
 """
 
 import operator
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.np.numpy_support import as_dtype, from_dtype
 
 WIDTH = 16
 
@@ -54,16 +56,23 @@ def as_vector(context: Any, builder: Any, value: Any, source: Any, target: Vecto
         return builder.shuffle_vector(first, first, indices([0] * WIDTH))
     if source == target:
         return value
+    if target == MASK:
+        return _comparison("!=")(builder, source.dtype, value, ir.Constant(value.type, None))
     if isinstance(source.dtype, types.Float):
         if isinstance(target.dtype, types.Float):
             wider = target.dtype.bitwidth > source.dtype.bitwidth
             return (builder.fpext if wider else builder.fptrunc)(value, shape)
         return builder.fptosi(value, shape)
     if isinstance(target.dtype, types.Float):
-        return (builder.sitofp if source.dtype == types.int32 else builder.uitofp)(value, shape)
+        return (builder.sitofp if _is_signed(source.dtype) else builder.uitofp)(value, shape)
     if value.type == shape:
         return value
-    return (builder.zext if shape.element.width > value.type.element.width else builder.trunc)(value, shape)
+    widen = builder.sext if _is_signed(source.dtype) else builder.zext
+    return (widen if shape.element.width > value.type.element.width else builder.trunc)(value, shape)
+
+
+def _is_signed(dtype: Any) -> bool:
+    return getattr(dtype, "signed", False)
 
 
 def call_llvm(builder: Any, name: str, result: Any, *args: Any) -> Any:
@@ -78,26 +87,35 @@ def llvm_suffix(vector: Any) -> str:
 
 
 def _common(*operands: Any) -> VectorType | None:
-    """The type that operands share: floats beat integers, and integers beat masks."""
-    vectors = [t for t in operands if isinstance(t, VectorType)]
-    if not vectors or not all(isinstance(t, VectorType | types.Number | types.Boolean) for t in operands):
+    """The type that NumPy would give these operands, if there is a vector among them."""
+    kinds = [types.unliteral(each) for each in operands]
+    if not any(isinstance(kind, VectorType) for kind in kinds):
         return None
-    return max(vectors, key=lambda t: (isinstance(t.dtype, types.Float), getattr(t.dtype, "bitwidth", 1)))
+    if not all(isinstance(kind, VectorType | types.Number | types.Boolean) for kind in kinds):
+        return None
+    python = {types.int64: 0, types.float64: 0.0}
+    examples = [python[kind] if kind in python else as_dtype(getattr(kind, "dtype", kind)) for kind in kinds]
+    return VectorType(from_dtype(np.result_type(*examples)))
 
 
 def _operands(context: Any, builder: Any, kinds: Any, args: Any, target: VectorType) -> list[Any]:
     return [as_vector(context, builder, arg, kind, target) for arg, kind in zip(args, kinds, strict=True)]
 
 
-def _binary(function: Any, emit: Callable[..., Any], result: VectorType | None = None) -> None:
-    @type_callable(function)
-    def _type(_: Any) -> Any:
-        return lambda a, b: (result or shared) if (shared := _common(a, b)) else None
+def _binary(function: Any, ufunc: np.ufunc, emit: Callable[..., Any]) -> None:
+    def resolved(*operands: Any) -> list[VectorType]:
+        """The types in which NumPy's own function would work and answer; none if it would refuse."""
+        if shared := _common(*operands):
+            with suppress(TypeError):
+                dtype = as_dtype(shared.dtype)
+                return [VectorType(from_dtype(each)) for each in ufunc.resolve_dtypes((dtype, dtype, None))]
+        return []
+
+    type_callable(function)(lambda _: lambda a, b: next(reversed(resolved(a, b)), None))
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        shared = _common(*signature.args)
-        assert shared is not None
-        return emit(builder, shared.dtype, *_operands(context, builder, signature.args, args, shared))
+        working = resolved(*signature.args)[0]
+        return emit(builder, working.dtype, *_operands(context, builder, signature.args, args, working))
 
     lower_builtin(function, VectorType, VectorType)(lower)
     for scalar in (types.Number, types.Boolean):
@@ -105,15 +123,16 @@ def _binary(function: Any, emit: Callable[..., Any], result: VectorType | None =
         lower_builtin(function, scalar, VectorType)(lower)
 
 
-def _unary(function: Any, emit: Callable[..., Any]) -> None:
-    type_callable(function)(lambda _: lambda a: a if isinstance(a, VectorType) else None)
+def _unary(function: Any, kind: Any, emit: Callable[..., Any]) -> None:
+    type_callable(function)(lambda _: lambda a: a if isinstance(a, VectorType) and isinstance(a.dtype, kind) else None)
     lower_builtin(function, VectorType)(lambda context, builder, signature, args: emit(builder, *args))
 
 
 def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
     def emit(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
         if not isinstance(dtype, types.Float):
-            return getattr(builder, on_integers)(a, b)
+            instead = {"add": "or_"} if dtype == types.boolean else {"lshr": "ashr"} if _is_signed(dtype) else {}
+            return getattr(builder, instead.get(on_integers, on_integers))(a, b)
         # A product that is written inside a sum is fused with it here, and nowhere else. Left to LLVM, the choice
         # could differ between two builds of one kernel, and so could a lane's last bits.
         a_product, b_product = (getattr(operand, "opname", "") == "fmul" for operand in (a, b))
@@ -130,7 +149,7 @@ def _comparison(symbol: str) -> Callable[..., Any]:
     def emit(builder: Any, dtype: Any, a: Any, b: Any) -> Any:
         if isinstance(dtype, types.Float):
             return (builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered)(symbol, a, b)
-        return (builder.icmp_signed if dtype == types.int32 else builder.icmp_unsigned)(symbol, a, b)
+        return (builder.icmp_signed if _is_signed(dtype) else builder.icmp_unsigned)(symbol, a, b)
 
     return emit
 
@@ -143,28 +162,28 @@ def _elementwise(name: str) -> Callable[..., Any]:
     return lambda builder, a: call_llvm(builder, f"{name}.{llvm_suffix(a.type)}", a.type, a)
 
 
-for _name, _instructions in {
-    "add": ("fadd", "add"),
-    "sub": ("fsub", "sub"),
-    "mul": ("fmul", "mul"),
-    "truediv": ("fdiv", ""),
-    "and": ("", "and_"),
-    "or": ("", "or_"),
-    "xor": ("", "xor"),
-    "lshift": ("", "shl"),
-    "rshift": ("", "lshr"),
+for _name, (_ufunc, *_instructions) in {
+    "add": (np.add, "fadd", "add"),
+    "sub": (np.subtract, "fsub", "sub"),
+    "mul": (np.multiply, "fmul", "mul"),
+    "truediv": (np.divide, "fdiv", ""),
+    "and": (np.bitwise_and, "", "and_"),
+    "or": (np.bitwise_or, "", "or_"),
+    "xor": (np.bitwise_xor, "", "xor"),
+    "lshift": (np.left_shift, "", "shl"),
+    "rshift": (np.right_shift, "", "lshr"),
 }.items():
     for _spelling in (f"__{_name}__", f"__i{_name}__"):
-        _binary(getattr(operator, _spelling), _arithmetic(*_instructions))
+        _binary(getattr(operator, _spelling), _ufunc, _arithmetic(*_instructions))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
-    _binary(getattr(operator, _name), _comparison(_symbol), MASK)
-_binary(max, _extreme(">"))
-_binary(min, _extreme("<"))
-_unary(operator.neg, lambda builder, a: builder.fneg(a))
-_unary(operator.invert, lambda builder, a: builder.not_(a))
-_unary(abs, _elementwise("fabs"))
-_unary(np.sqrt, _elementwise("sqrt"))
-_unary(np.floor, _elementwise("floor"))
+    _binary(getattr(operator, _name), np.less, _comparison(_symbol))
+_binary(max, np.maximum, _extreme(">"))
+_binary(min, np.minimum, _extreme("<"))
+_unary(operator.neg, types.Float, lambda builder, a: builder.fneg(a))
+_unary(operator.invert, (types.Integer, types.Boolean), lambda builder, a: builder.not_(a))
+_unary(abs, types.Float, _elementwise("fabs"))
+_unary(np.sqrt, types.Float, _elementwise("sqrt"))
+_unary(np.floor, types.Float, _elementwise("floor"))
 
 
 def where(condition: Any, chosen: Any, otherwise: Any) -> Any:
