@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import ouenvs
-from ouenvs.envs.manual import sibling_ids, task_page
+from ouenvs.core.task_page import sibling_ids, task_page
 
 
 def pages() -> dict[Path, str]:

@@ -3,7 +3,7 @@
 Importing the package registers every id. Each public name loads its own module when first used.
 """
 
-from ouenvs.envs.registry import IDS, checked_id, register
+from ouenvs.core.registry import IDS, checked_id, register
 from ouenvs.exports import lazy_exports
 
 __version__ = "0.1.0"
@@ -17,11 +17,11 @@ __all__, __getattr__, __dir__ = lazy_exports(
         "buckle.model": ("Buckle",),
         "buckle.rivals": ("RescorlaWagner", "causal_power", "causal_support", "delta_p"),
         "buckle.streams": ("shuffled_stream",),
-        "envs.face": ("checked_arguments", "default_arguments"),
-        "envs.single": ("TaskEnv",),
-        "envs.vector": ("TaskVectorEnv",),
-        "envs.wrappers": ("BayesianObserver", "VectorBayesianObserver"),
-        "observers.stream": ("split_belief",),
+        "core.env": ("checked_arguments", "default_arguments"),
+        "core.single": ("TaskEnv",),
+        "core.vector": ("TaskVectorEnv",),
+        "core.wrappers": ("BayesianObserver", "VectorBayesianObserver"),
+        "buckle.observer": ("split_belief",),
         "ou.dynamics": ("Trajectory", "simulate"),
         "ou.infer": ("infer",),
         "ou.networks": ("CONTROL_NETWORKS", "PAPER_FAMILIES", "PAPER_NETWORKS", "from_links", "to_links"),

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ouenvs._simd.compiler import jit
 from ouenvs.buckle.learner import Floats, Learner
 from ouenvs.buckle.world import effect_probability, hidden_probability
-from ouenvs.kernels.compiler import jit
 
 
 @dataclass(frozen=True)

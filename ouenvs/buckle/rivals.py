@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ouenvs._simd.compiler import jit
 from ouenvs.buckle.infer import infer_stream
 from ouenvs.buckle.learner import Floats, Learner, checked_streams
-from ouenvs.kernels.compiler import jit
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouenvs import checks
-from ouenvs.kernels.compiler import inline
+from ouenvs._simd.compiler import inline
 
 # A cell is a kind of trial, in the order of the paper's tables: (o e, o ¬e, ¬o e, ¬o ¬e).
 CELL_CAUSE, CELL_EFFECT = np.array([1, 1, 0, 0]), np.array([1, 0, 1, 0])

@@ -6,8 +6,8 @@ negative one prevents.
 
 from typing import Any
 
-from ouenvs.kernels.compiler import inline
-from ouenvs.kernels.vectors import where
+from ouenvs._simd.compiler import inline
+from ouenvs._simd.vectors import where
 
 
 @inline

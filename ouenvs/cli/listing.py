@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ouenvs.cli.shell import JsonOption, format_setting, new_app
-from ouenvs.envs.registry import ENTRIES, IDS, checked_id
+from ouenvs.core.registry import ENTRIES, IDS, checked_id
 
 app = new_app()
 
@@ -18,7 +18,7 @@ def list_ids(
     as_json: JsonOption = False,
 ) -> None:
     """Show the ids, their spaces and their arguments."""
-    from ouenvs.envs.manual import task_page
+    from ouenvs.core.task_page import task_page
 
     if env_id is not None and not as_json:
         print(task_page(checked_id(env_id)))
@@ -36,7 +36,7 @@ def list_ids(
 
 
 def _describe(name: str) -> dict[str, Any]:
-    from ouenvs.envs.single import TaskEnv
+    from ouenvs.core.single import TaskEnv
 
     env = TaskEnv(name)
     return {

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ouenvs.buckle.observer import split_belief
 from ouenvs.drawing.scene import (
     CHANCE,
     HIDDEN,
@@ -15,9 +16,8 @@ from ouenvs.drawing.scene import (
     strength_names,
     variable_names,
 )
-from ouenvs.observers.stream import split_belief
 from ouenvs.ou.networks import to_links
-from ouenvs.tasks.control import BAND_HALF_WIDTH, Y
+from ouenvs.ou.tasks.control import BAND_HALF_WIDTH, Y
 
 _CELLS = 41
 

@@ -3,6 +3,7 @@
 import numpy as np
 from pygame import FRect, Vector2
 
+from ouenvs.buckle.observer import split_belief
 from ouenvs.drawing.canvas import (
     BLUE,
     GREY,
@@ -23,7 +24,6 @@ from ouenvs.drawing.canvas import (
 )
 from ouenvs.drawing.charts import axes, draw_bar, draw_entropy, plot, spread
 from ouenvs.drawing.scene import CHANCE, HIDDEN, OBSERVED, STRUCTURE_NAMES, Array, Scene, spell
-from ouenvs.observers.stream import split_belief
 
 RATINGS = 9
 Trial = tuple[int, int, int]

@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from ouenvs import checks
 from ouenvs.buckle.learner import Trace
 from ouenvs.buckle.model import Buckle
-from ouenvs.observers.stream import CAUSE
+from ouenvs.buckle.observer import CAUSE
+from ouenvs.buckle.tasks.predict import Predict
+from ouenvs.core.task import Task
 from ouenvs.ou.networks import from_links, to_links
-from ouenvs.tasks.control import Control
-from ouenvs.tasks.identify import Identify
-from ouenvs.tasks.predict import Predict
-from ouenvs.tasks.sliders import SliderSettings
-from ouenvs.tasks.task import Task
+from ouenvs.ou.tasks.control import Control
+from ouenvs.ou.tasks.identify import Identify
+from ouenvs.ou.tasks.sliders import SliderSettings
 
 Array = NDArray[Any]
 Part = tuple[str, int]

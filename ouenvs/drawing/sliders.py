@@ -22,7 +22,7 @@ from ouenvs.drawing.canvas import (
 from ouenvs.drawing.charts import axes, draw_entropy, plot, spread
 from ouenvs.drawing.graph import draw_belief, draw_truth, link_cells
 from ouenvs.drawing.scene import SLIDER_RATE, Scene, link_names, spell_value, strength_names, variable_names
-from ouenvs.tasks.control import BAND_HALF_WIDTH, Y
+from ouenvs.ou.tasks.control import BAND_HALF_WIDTH, Y
 
 _TRACE_STEPS = 150
 _BAND, _GROOVE = mix(GREEN, 0.22), mix(RULE, 0.7)

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ouenvs import checks
-from ouenvs.kernels.compiler import inline
-from ouenvs.kernels.functions import clip
-from ouenvs.kernels.memory import Numbers, as_numbers
-from ouenvs.kernels.noise import fill_normal, keys, padded
-from ouenvs.kernels.program import Program, at
-from ouenvs.kernels.state import Field, Lanes, Scratch
-from ouenvs.kernels.vectors import WIDTH, where
+from ouenvs._simd.compiler import inline
+from ouenvs._simd.functions import clip
+from ouenvs._simd.memory import Numbers, as_numbers
+from ouenvs._simd.noise import fill_normal, keys, padded
+from ouenvs._simd.program import Program, at
+from ouenvs._simd.state import Field, Lanes, Scratch
+from ouenvs._simd.vectors import WIDTH, where
 from ouenvs.ou.networks import checked_networks
 
 

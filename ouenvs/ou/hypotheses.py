@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouenvs import checks
-from ouenvs.kernels.functions import IMPOSSIBLE
+from ouenvs._simd.functions import IMPOSSIBLE
 from ouenvs.ou.model import OUModel
 
 OBSERVERS = ("normative", "local")

@@ -14,11 +14,11 @@ from numba.extending import overload
 from numpy.typing import DTypeLike, NDArray
 
 from ouenvs import checks
-from ouenvs.kernels.compiler import inline
-from ouenvs.kernels.functions import IMPOSSIBLE, exp, log, tail_distance
-from ouenvs.kernels.memory import Numbers, Rows
-from ouenvs.kernels.state import Field, Scratch, Table
-from ouenvs.kernels.vectors import Mask, Vec, any_lane, floats, where
+from ouenvs._simd.compiler import inline
+from ouenvs._simd.functions import IMPOSSIBLE, exp, log, tail_distance
+from ouenvs._simd.memory import Numbers, Rows
+from ouenvs._simd.state import Field, Scratch, Table
+from ouenvs._simd.vectors import Mask, Vec, any_lane, floats, where
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.uncertain import uncertain_fields, weigh_uncertain
 

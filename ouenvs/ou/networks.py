@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
-from ouenvs.kernels.compiler import inline
-from ouenvs.kernels.memory import lookup
-from ouenvs.kernels.noise import BEGINNING, fill_uniform, padded
-from ouenvs.kernels.state import Field, Scratch, Table
-from ouenvs.kernels.vectors import Mask, floats, ints, where
+from ouenvs._simd.compiler import inline
+from ouenvs._simd.memory import lookup
+from ouenvs._simd.noise import BEGINNING, fill_uniform, padded
+from ouenvs._simd.state import Field, Scratch, Table
+from ouenvs._simd.vectors import Mask, floats, ints, where
 from ouenvs.ou.model import MAX_STRENGTH, OUModel
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ouenvs.kernels.memory import Numbers, first_lanes
-from ouenvs.kernels.program import Program, at
-from ouenvs.kernels.state import Field, Lanes, Scratch
-from ouenvs.kernels.vectors import WIDTH, lane_sum, where
+from ouenvs._simd.memory import Numbers, first_lanes
+from ouenvs._simd.program import Program, at
+from ouenvs._simd.state import Field, Lanes, Scratch
+from ouenvs._simd.vectors import WIDTH, lane_sum, where
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.likelihood import Draws, likelihood_fields, step_cost, weigh_step
 

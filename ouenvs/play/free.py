@@ -12,8 +12,6 @@ import gymnasium as gym
 
 from ouenvs import checks, storage
 from ouenvs.drawing.scene import kind_of
-from ouenvs.envs.face import checked_arguments
-from ouenvs.envs.registry import checked_id
 from ouenvs.play.game import Game, Round
 from ouenvs.play.keeper import Keeper
 from ouenvs.play.sliders import SliderGame

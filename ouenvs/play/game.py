@@ -8,10 +8,10 @@ import gymnasium as gym
 import numpy as np
 import pygame
 
+from ouenvs.core.single import TaskEnv
 from ouenvs.drawing.canvas import Canvas
 from ouenvs.drawing.frame import draw
 from ouenvs.drawing.scene import Array, Scene
-from ouenvs.envs.single import TaskEnv
 from ouenvs.play.stage import Activity
 from ouenvs.recording.episode import Episode
 from ouenvs.recording.log import EpisodeLog

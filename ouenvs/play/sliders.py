@@ -7,9 +7,9 @@ import pygame
 
 from ouenvs.drawing.scene import SLIDER_RATE, Array, Part, strength_names
 from ouenvs.ou.networks import from_links
+from ouenvs.ou.tasks.control import X
 from ouenvs.play.game import Game, Keys
 from ouenvs.play.stage import Metronome, direction
-from ouenvs.tasks.control import X
 
 _KEY_SPEED = 2.5  # bounds a second: 25 a step, the median speed of the paper's participants while they dragged
 _ANSWER_KEYS = {pygame.K_a: -1, pygame.K_s: 0, pygame.K_d: 1}

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ouenvs.core.single import TaskEnv
 from ouenvs.drawing.scene import SLIDER_RATE, TRIAL_RATE, Array, Belief, Scene, kind_of
-from ouenvs.envs.single import TaskEnv
 from ouenvs.ou.networks import to_links
+from ouenvs.ou.tasks.sliders import SliderTask
 from ouenvs.recording.episode import Episode
-from ouenvs.tasks.sliders import SliderTask
 
 _MOST_CONFIGURATIONS = 300_000  # what the normative observer weighs within a frame: ten variables
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import gymnasium as gym
 
+from ouenvs.core.single import TaskEnv
 from ouenvs.drawing.scene import Array
-from ouenvs.envs.single import TaskEnv
 from ouenvs.recording.episode import Episode
 from ouenvs.recording.format import Recorder
 from ouenvs.recording.log import EpisodeLog

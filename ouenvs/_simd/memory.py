@@ -1,0 +1,195 @@
+"""How compiled code reads and writes memory: as rows of 16 lanes, or as plain numbers.
+
+Neither kind checks bounds or counts references. Python checks every shape before a kernel runs.
+"""
+
+import operator
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import (
+    NativeValue,
+    intrinsic,
+    lower_builtin,
+    models,
+    register_model,
+    type_callable,
+    unbox,
+)
+
+from ouenvs._simd.vectors import MASK, WIDTH, VectorType, as_vector, call_llvm, indices, llvm_suffix
+
+# For annotations.
+Rows: TypeAlias = Any
+Numbers: TypeAlias = Any
+
+
+class PointerType(types.Type):
+    """An address. `p[i]` is the i-th item there, and `p + i` is that item's address."""
+
+    def __init__(self, dtype: Any, rows: bool = False) -> None:
+        self.dtype, self.rows = dtype, rows
+        self.item = VectorType(dtype) if rows else dtype
+        super().__init__(f"Pointer({self.item})")
+
+
+@register_model(PointerType)
+class _PointerModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, pointer: PointerType) -> None:
+        super().__init__(manager, pointer, manager.lookup(pointer.dtype).get_data_type().as_pointer())
+
+
+@unbox(PointerType)
+def _unbox_array(pointer: PointerType, array: Any, c: Any) -> Any:
+    """Take an ndarray's data as NumPy's `PyArray_DATA` does: it is the first field after the object's head."""
+    field = cgutils.pointer_add(c.builder, array, object.__basicsize__)
+    return NativeValue(c.builder.load(c.builder.bitcast(field, c.context.get_value_type(pointer).as_pointer())))
+
+
+def _row_address(builder: Any, address: Any) -> Any:
+    return builder.bitcast(address, ir.VectorType(address.type.pointee, WIDTH).as_pointer())
+
+
+def _offset(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    index = context.cast(builder, args[1], signature.args[1], types.intp)
+    return builder.gep(args[0], [builder.mul(index, index.type(WIDTH if signature.args[0].rows else 1))])
+
+
+def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pointer, address = signature.args[0], _offset(context, builder, signature, args)
+    if not pointer.rows:
+        return context.unpack_value(builder, pointer.dtype, address)
+    return _loaded(builder, builder.load(_row_address(builder, address), align=1), pointer.dtype)
+
+
+def _loaded(builder: Any, row: Any, dtype: Any) -> Any:
+    return builder.icmp_unsigned("!=", row, ir.Constant(row.type, None)) if dtype == types.boolean else row
+
+
+def _stored(builder: Any, vector: Any, address: Any) -> Any:
+    """Masks are stored as bytes, like NumPy's booleans."""
+    shape = ir.VectorType(address.type.pointee, WIDTH)
+    return vector if vector.type == shape else builder.zext(vector, shape)
+
+
+def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    pointer, address = signature.args[0], _offset(context, builder, signature, args)
+    if pointer.rows:
+        row = as_vector(context, builder, args[2], signature.args[2], pointer.item)
+        builder.store(_stored(builder, row, address), _row_address(builder, address), align=1)
+    else:
+        value = context.cast(builder, args[2], signature.args[2], pointer.dtype)
+        context.pack_value(builder, pointer.dtype, value, address)
+    return context.get_dummy_value()
+
+
+def _indexes(pointer: Any, index: Any) -> bool:
+    return isinstance(pointer, PointerType) and isinstance(index, types.Integer)
+
+
+type_callable(operator.add)(lambda _: lambda p, i: p if _indexes(p, i) else None)
+type_callable(operator.getitem)(lambda _: lambda p, i: p.item if _indexes(p, i) else None)
+type_callable(operator.setitem)(lambda _: lambda p, i, value: types.none if _indexes(p, i) else None)
+lower_builtin(operator.add, PointerType, types.Integer)(_offset)
+lower_builtin(operator.getitem, PointerType, types.Integer)(_load)
+lower_builtin(operator.setitem, PointerType, types.Integer, types.Any)(_store)
+
+
+@intrinsic
+def as_rows(_: Any, numbers: Any) -> Any:
+    """The same memory, 16 numbers at a time. It need not be aligned."""
+    return PointerType(numbers.dtype, rows=True)(numbers), lambda c, b, s, args: args[0]
+
+
+@intrinsic
+def as_numbers(_: Any, rows: Any) -> Any:
+    """The same memory, one number at a time: lane l of row k is item `k * WIDTH + l`."""
+    return PointerType(rows.dtype)(rows), lambda c, b, s, args: args[0]
+
+
+def _first(builder: Any, count: Any) -> Any:
+    """The mask of the first `count` lanes."""
+    count = builder.trunc(count, cgutils.int32_t)
+    spread = builder.insert_element(indices([0] * WIDTH), count, cgutils.int32_t(0))
+    spread = builder.shuffle_vector(spread, spread, indices([0] * WIDTH))
+    return builder.icmp_signed("<", indices(range(WIDTH)), spread)
+
+
+def _load_first(builder: Any, address: Any, count: Any) -> Any:
+    address = _row_address(builder, address)
+    shape = address.type.pointee
+    args = address, cgutils.int32_t(1), _first(builder, count), ir.Constant(shape, None)
+    return call_llvm(builder, f"masked.load.{llvm_suffix(shape)}.p0", shape, *args)
+
+
+def _store_first(builder: Any, address: Any, count: Any, row: Any) -> None:
+    args = row, _row_address(builder, address), cgutils.int32_t(1), _first(builder, count)
+    call_llvm(builder, f"masked.store.{llvm_suffix(row.type)}.p0", ir.VoidType(), *args)
+
+
+@intrinsic
+def first_lanes(_: Any, count: Any) -> Any:
+    """The mask of the first `count` lanes."""
+    return MASK(types.intp), lambda c, builder, s, args: _first(builder, args[0])
+
+
+@intrinsic
+def load_first(_: Any, numbers: Any, count: Any) -> Any:
+    """A vector of the first `count` numbers, and then zeros."""
+    signature = VectorType(numbers.dtype)(numbers, types.intp)
+    return signature, lambda c, builder, s, args: _loaded(builder, _load_first(builder, *args), numbers.dtype)
+
+
+@intrinsic
+def store_first(_: Any, numbers: Any, count: Any, vector: Any) -> Any:
+    """Write a vector's first `count` lanes, and leave the memory after them alone."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _store_first(builder, args[0], args[1], _stored(builder, args[2], args[0]))
+
+    return types.none(numbers, types.intp, VectorType(numbers.dtype)), emit
+
+
+@intrinsic
+def lookup(_: Any, table: Any, index: Any) -> Any:
+    """`table[index]` for each lane's own index."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        row = ir.Constant(context.get_value_type(signature.return_type), None)
+        for lane in map(cgutils.int32_t, range(WIDTH)):
+            value = builder.load(builder.gep(args[0], [builder.extract_element(args[1], lane)]))
+            row = builder.insert_element(row, value, lane)
+        return row
+
+    return VectorType(table.dtype)(table, index), emit
+
+
+@intrinsic
+def transpose_block(
+    _: Any, source: Any, source_stride: Any, target: Any, target_stride: Any, height: Any, width: Any
+) -> Any:
+    """`target[j * target_stride + i] = source[i * source_stride + j]`, for a block of at most 16 by 16."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        source, source_stride, target, target_stride, height, width = args
+
+        def line(base: Any, stride: Any, index: int, lines: Any) -> Any:
+            # Lines past the last are read from, or first written to, line 0: no branch is needed.
+            inside = builder.icmp_signed("<", lines.type(index), lines)
+            return builder.gep(base, [builder.select(inside, builder.mul(stride, lines.type(index)), lines.type(0))])
+
+        rows = [_load_first(builder, line(source, source_stride, i, height), width) for i in range(WIDTH)]
+        half = WIDTH // 2
+        low = [lane // 2 + WIDTH * (lane % 2) for lane in range(WIDTH)]
+        for _ in range(4):  # four perfect shuffles make a transpose
+            rows = [
+                builder.shuffle_vector(rows[i], rows[i + half], indices(lane + shift for lane in low))
+                for i in range(half)
+                for shift in (0, half)
+            ]
+        for j in reversed(range(WIDTH)):
+            _store_first(builder, line(target, target_stride, j, width), height, rows[j])
+
+    return types.none(source, types.intp, target, types.intp, types.intp, types.intp), emit

@@ -1,0 +1,222 @@
+"""A kernel bound to its state.
+
+Python hands a kernel one header that holds every setting and the address of every array, so a call costs the
+same however many there are. Inside, `at(header, tile)` gives them by name.
+"""
+
+import hashlib
+from collections import namedtuple
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, partial
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+from numpy.typing import NDArray
+
+from ouenvs._simd.compiler import jit
+from ouenvs._simd.memory import PointerType
+from ouenvs._simd.state import Field, Lanes, Scratch, Table, aligned_zeros, tile_count
+from ouenvs._simd.threads import run_side_by_side, shares
+from ouenvs._simd.vectors import WIDTH
+
+_MOST_STACK_ROWS = 64
+
+
+# For each field: its name, its numba type, and what is baked into the code in place of a look at the header. That is
+# an integer's value, a table's entries, the rows of a scratch area that goes on the stack, or None.
+Layout = tuple[tuple[str, Any, Any], ...]
+
+
+class _HeaderType(PointerType):
+    """Two int64s for each named field: its value or address, and the bytes from one tile to the next."""
+
+    def __init__(self, fields: Layout) -> None:
+        super().__init__(types.int64)
+        self.fields = fields
+        self.name = "Header" + hashlib.sha256(str(fields).encode()).hexdigest()[:12]
+
+
+@register_model(_HeaderType)
+class _HeaderModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, header: _HeaderType) -> None:
+        super().__init__(manager, header, manager.lookup(types.int64).get_data_type().as_pointer())
+
+
+@cache
+def _fields_type(header: _HeaderType) -> Any:
+    names, kinds, _ = zip(*header.fields, strict=True)
+    return types.NamedTuple(kinds, namedtuple(f"{header.name}Fields", names))
+
+
+def _baked_value(context: Any, builder: Any, kind: Any, baked: Any) -> Any:
+    if not isinstance(kind, PointerType):
+        return context.get_constant(kind, baked)
+    item = context.get_data_type(kind.dtype)
+    if not kind.rows:
+        memory = cgutils.global_constant(builder.module, "table", ir.Constant(ir.ArrayType(item, len(baked)), baked))
+    else:
+        row = ir.VectorType(item, WIDTH)
+        memory = cgutils.alloca_once(builder, ir.ArrayType(row, baked))
+        cgutils.memset(builder, memory, cgutils.intp_t(baked * context.get_abi_sizeof(row)), 0)
+    return builder.bitcast(memory, item.as_pointer())
+
+
+@intrinsic
+def at(_: Any, header: Any, tile: Any) -> Any:
+    """A program's fields by name, with each `Lanes` narrowed to the rows of one tile.
+
+    Beside the program's own there are `lanes`, this thread's number `worker`, and its tiles `first` to `last`.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        base, tile = args
+        values = []
+        for index, (_, kind, baked) in enumerate(header.fields):
+            if baked is not None:
+                values.append(_baked_value(context, builder, kind, baked))
+                continue
+            word, stride = (builder.load(builder.gep(base, [tile.type(2 * index + i)])) for i in (0, 1))
+            if isinstance(kind, PointerType):
+                address = builder.add(word, builder.mul(stride, tile))
+                values.append(builder.inttoptr(address, context.get_value_type(kind)))
+            else:
+                values.append(builder.bitcast(word, context.get_value_type(kind)))
+        return context.make_tuple(builder, signature.return_type, values)
+
+    return _fields_type(header)(header, types.int64), emit
+
+
+@cache
+def _pointer(dtype: np.dtype[Any], rows: bool = False) -> PointerType:
+    return PointerType(numba.from_dtype(dtype), rows)
+
+
+def _kind(field: Field) -> Any:
+    if isinstance(field, Scratch):
+        return _pointer(np.dtype(field.dtype), rows=True)
+    if isinstance(field, Lanes | Table):
+        return _pointer(field.data.dtype, rows=isinstance(field, Lanes))
+    return types.float64 if isinstance(field, float) else types.int64
+
+
+@cache
+def _compiled(kernel: FunctionType, fields: Layout, arguments: tuple[Any, ...]) -> Any:
+    """The kernel's C entry point, which takes arrays on trust and so skips numba's dispatch."""
+    header = _HeaderType(fields)
+    # A copy with a name of its own gets cache files of its own, which processes can write side by side.
+    copy = FunctionType(kernel.__code__, kernel.__globals__, closure=kernel.__closure__)
+    copy.__qualname__ = f"{kernel.__name__}_{header.name}"
+    dispatcher: Any = jit(copy)
+    return dispatcher.compile(
+        (header, *(types.int64 if a is int else _pointer(np.dtype(a)) for a in arguments))
+    ), dispatcher
+
+
+class Program:
+    """`kernel(header, *arguments)` over a batch of `lanes`.
+
+    `arguments` are `int`, or the dtype of a C-contiguous array; `run` takes them unchecked. `tile_cost` is a
+    rough time for one tile in nanoseconds, from which the number of threads is chosen.
+
+    `baked` names integers and integer tables to compile in as constants; scratch rows then go on the stack. Short
+    loops unroll and their rows stay in registers, at the price of a build for each set of values. Results are the
+    same to the last bit.
+    """
+
+    def __init__(
+        self,
+        kernel: Callable[..., Any],
+        arguments: tuple[Any, ...],
+        lanes: int,
+        fields: Mapping[str, Field],
+        tile_cost: float,
+        baked: tuple[str, ...] = (),
+    ) -> None:
+        self.baked = baked
+        self.kernel, self.arguments, self.lanes, self.fields = kernel, arguments, lanes, dict(fields)
+        self.tile_cost, self.shares = tile_cost, shares(tile_count(lanes), tile_cost)
+
+    @cached_property
+    def run(self) -> Callable[..., Any]:
+        """The bound kernel. It is compiled, or read from the cache, when first asked for."""
+        return _shared_out(self.parts(self.shares))
+
+    def parts(self, tiles: list[range]) -> list[Callable[..., Any]]:
+        """The kernel, bound to each thread's tiles."""
+        parts: list[Callable[..., Any]] = []
+        for worker, share in enumerate(tiles):
+            fields = {"lanes": self.lanes, "worker": worker, "first": share.start, "last": share.stop, **self.fields}
+            layout = tuple((name, _kind(field), self._baked(name, field)) for name, field in fields.items())
+            arrays = {name: array for name, field in fields.items() if (array := _array(field)) is not None}
+            header = np.array([_words(field, arrays.get(name)) for name, field in fields.items()], np.int64)
+            part: Any = partial(_compiled(self.kernel, layout, self.arguments)[0], header)
+            part.arrays = arrays  # the header's addresses hold for as long as it can be called
+            parts.append(part)
+        return parts
+
+    def _baked(self, name: str, field: Field) -> Any:
+        if isinstance(field, Scratch):
+            return field.rows if self.baked and field.rows <= _MOST_STACK_ROWS else None
+        if name not in self.baked:
+            return None
+        return tuple(field.data.ravel().tolist()) if isinstance(field, Table) else field
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _unbound(self)
+
+
+class Relay:
+    """Two programs over one batch. Each thread takes its tiles through both, while they are in its cache."""
+
+    def __init__(self, first: Program, second: Program) -> None:
+        self.programs = first, second
+        self.shares = shares(tile_count(first.lanes), first.tile_cost + second.tile_cost)
+
+    @cached_property
+    def run(self) -> Callable[..., Any]:
+        """Takes a tuple of arguments for each. The second runs only if the first returns true, and that is returned."""
+        pairs = zip(*(program.parts(self.shares) for program in self.programs), strict=True)
+        return _shared_out([partial(_one_after_the_other, *pair) for pair in pairs])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return _unbound(self)
+
+
+def _one_after_the_other(first: Any, second: Any, first_args: tuple[Any, ...], second_args: tuple[Any, ...]) -> bool:
+    if succeeded := first(*first_args):
+        second(*second_args)
+    return succeeded
+
+
+def _shared_out(parts: list[Callable[..., Any]]) -> Callable[..., Any]:
+    return parts[0] if len(parts) == 1 else partial(run_side_by_side, parts)
+
+
+def _unbound(runner: Program | Relay) -> dict[str, Any]:
+    """Its state without addresses, so that a copy binds to its own arrays."""
+    return {name: value for name, value in vars(runner).items() if name != "run"}
+
+
+def _array(field: Field) -> NDArray[Any] | None:
+    if isinstance(field, Scratch):
+        return aligned_zeros((field.rows, WIDTH), field.dtype)
+    return field.data if isinstance(field, Lanes | Table) else None
+
+
+def _words(field: Any, array: NDArray[Any] | None) -> tuple[int, int]:
+    if array is not None:
+        return array.ctypes.data, array.strides[0] if isinstance(field, Lanes) else 0
+    return int(np.float64(field).view(np.int64)) if isinstance(field, float) else int(field), 0
+
+
+def named_after(rule: Callable[..., Any], kernel: Any) -> Any:
+    """Give a kernel that was built around `rule` a home as `KERNEL` in its module, for pickle and the cache."""
+    kernel.__module__, kernel.__qualname__ = rule.__module__, "KERNEL"
+    kernel.__name__ = rule.__module__.replace(".", "_")
+    return kernel

@@ -1,0 +1,81 @@
+"""The arrays that kernels work on.
+
+A batch is cut into tiles of 16 lanes. A tile's lanes lie side by side, so that one row of a tile is one vector.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ouenvs._simd.vectors import WIDTH
+
+_CACHE_LINE = 64
+
+
+def tile_count(lanes: int) -> int:
+    """The tiles that hold this many lanes."""
+    return -(-lanes // WIDTH)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no row straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def _aligned_copy(array: NDArray[Any]) -> NDArray[Any]:
+    copy = aligned_zeros(array.shape, array.dtype)
+    copy[...] = array
+    return copy
+
+
+class Lanes:
+    """`rows` numbers for each lane, stored as (tiles, rows, 16). Kernels see one tile's rows."""
+
+    def __init__(self, lanes: int, rows: int = 1, dtype: DTypeLike = np.float32) -> None:
+        self.lanes, self.rows = lanes, rows
+        self.data = aligned_zeros((tile_count(lanes), rows, WIDTH), dtype)
+
+    def read(self) -> NDArray[Any]:
+        """A (lanes, rows) copy."""
+        return self.data.transpose(0, 2, 1).copy().reshape(len(self.data) * WIDTH, self.rows)[: self.lanes]
+
+    def take(self, lanes: ArrayLike) -> NDArray[Any]:
+        """A (rows,) copy of one lane, or (count, rows) of several."""
+        tile, lane = np.divmod(lanes, WIDTH)
+        return self.data[tile, :, lane].copy()
+
+    def write(self, values: ArrayLike, chosen: NDArray[np.bool_] | None = None) -> None:
+        """Store values that broadcast to (lanes, rows), in all lanes or in the `chosen` ones."""
+        whole = np.zeros((len(self.data) * WIDTH, self.rows), self.data.dtype)
+        whole[: self.lanes] = values if chosen is None else np.where(chosen[:, None], values, self.read())
+        self.data[...] = whole.reshape(len(self.data), WIDTH, self.rows).transpose(0, 2, 1)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, data=_aligned_copy(state["data"]))
+
+
+class Table:
+    """Constants that all lanes share. Kernels see them as one flat run of numbers."""
+
+    def __init__(self, values: ArrayLike, dtype: DTypeLike = np.float32) -> None:
+        self.data = _aligned_copy(np.asarray(values, dtype))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """Rows to work in. Each thread has its own; they start as zeros and mean nothing between tiles."""
+
+    rows: int
+    dtype: DTypeLike = np.float32
+
+
+Field = int | float | Lanes | Table | Scratch

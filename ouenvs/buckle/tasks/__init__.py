@@ -1,0 +1,1 @@
+"""The tasks on streams with a hidden cause."""

@@ -1,1 +1,0 @@
-"""Bayesian observers that follow a batch of episodes step by step."""

@@ -1,0 +1,138 @@
+"""The paper's trial: intervene for 45 seconds, and answer for every link."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ouenvs import checks
+from ouenvs._simd.compiler import inline
+from ouenvs._simd.state import Field, Lanes, Table
+from ouenvs._simd.vectors import Mask, Vec, floats, where
+from ouenvs.core.observer import Observer
+from ouenvs.core.task import MAX_STEPS, task_kernel
+from ouenvs.ou.networks import to_links
+from ouenvs.ou.tasks.sliders import (
+    SliderSettings,
+    SliderTask,
+    begin_sliders,
+    grip_sliders,
+    move_sliders,
+    show_sliders,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class IdentifySettings(SliderSettings):
+    """The arguments of the identification trial.
+
+    Attributes:
+        horizon: The length of the trial in steps.
+        dense: Pay each change in the share of links right as it happens. That tells the agent which answers
+            are right, so it is for debugging and shaping, not for scoring.
+    """
+
+    horizon: int = 450
+    dense: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        horizon = checks.integer("horizon", self.horizon, 1, MAX_STEPS)
+        checks.settle(self, {"horizon": horizon, "dense": checks.flag("dense", self.dense)})
+
+    def check_networks(self, name: str, value: Any) -> NDArray[np.float64]:
+        networks = super().check_networks(name, value)
+        if not np.isin(to_links(networks).astype(np.float32), np.array(self.strengths, np.float32)).all():
+            raise ValueError(
+                f"{name} has a strength that cannot be answered: add it to strengths={list(self.strengths)}"
+            )
+        return networks
+
+    @property
+    def answer_positions(self) -> NDArray[np.float64]:
+        """Where an answer slider stands for each strength."""
+        return np.array(self.strengths) / np.abs(self.strengths).max()
+
+
+@inline
+def _begin(task: Any, beginning: Mask) -> None:
+    begin_sliders(task, beginning)
+    task.score[0] = where(beginning, 0.0, task.score[0])
+    for link in range(task.n * (task.n - 1)):
+        task.answers[link] = where(beginning, 0.0, task.answers[link])
+
+
+@inline
+def _advance(task: Any) -> Vec:
+    grip_sliders(task)
+    reward, n, link, right = move_sliders(task), task.n, 0, floats(0)
+    for cause in range(n):
+        for effect in range(n):
+            if cause != effect:
+                answer = floats(task.choices[0])
+                for level in range(1, task.choice_count):
+                    answer = where(task.action[2 * n + link] > task.borders[level - 1], task.choices[level], answer)
+                task.answers[link] = answer
+                right += answer == task.network[cause * n + effect]
+                link += 1
+    score = right / link
+    if task.dense:
+        reward += score - task.score[0]
+        task.score[0] = score
+    else:
+        task.due[0] = score
+    return reward
+
+
+KERNEL = task_kernel(_begin, _advance, show_sliders)
+
+
+class Identify(SliderTask):
+    """The trial of Davis, Bramley & Rehder (2020): explore a hidden network, and say what each link is.
+
+    Observation:
+        The n values as shares of `bound`, n flags for the variables that are held, and the share of the trial
+        that is left.
+
+    Action:
+        n grips and n positions, as in `OUIntervene-v0`, then an answer slider for each of the n(n−1) links, in
+        the order xy, xz, yx, yz, zx, zy. A slider picks the nearest strength, ±1 being the largest in size: by
+        default −1 is inverted, 0 none and 1 regular.
+
+    Reward:
+        The share of links that the last action has right, paid at the end. With `dense=True`, its change each
+        step. Any `step_cost` and `hold_cost` are charged as they arise.
+
+    Ending:
+        Terminated after `horizon` steps.
+
+    Info:
+        `values` and `held`, each of length n. The truth is `env.unwrapped.network`. The reset options `network` and
+        `values` fix one episode's network and its start.
+    """
+
+    Settings = IdentifySettings
+    settings: IdentifySettings
+
+    def __init__(self, settings: IdentifySettings, lanes: int, limit: int) -> None:
+        links = settings.n * (settings.n - 1)
+        checks.fits_in_memory(
+            f"{lanes:,} trials of {settings.n} variables", 16 * lanes * links, "use fewer environments"
+        )
+        self.answers = Lanes(lanes, links)
+        own: dict[str, Field] = {
+            "choices": Table(settings.strengths),
+            "choice_count": len(settings.strengths),
+            "borders": Table([(a + b) / 2 for a, b in pairwise(settings.answer_positions)]),
+            "dense": settings.dense,
+            "score": Lanes(lanes),
+            "answers": self.answers,
+        }
+        size = 2 * settings.n + links
+        super().__init__(settings, lanes, limit, KERNEL, action_size=size, own=own, horizon=settings.horizon)
+
+    def correct(self, observer: Observer | None, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
+        n = self.settings.n
+        return self.answers.take(lanes) == to_links(self.evidence.truth.take(lanes).reshape(-1, n, n))
