@@ -1,6 +1,7 @@
 """Running environments in tests."""
 
 import numpy as np
+from gymnasium.vector import AutoresetMode
 
 SHORT = {"OUIdentify-v0": {"horizon": 9}, "OUControl-v0": {"horizon": 9}, "OUControlBelief-v0": {"horizon": 9}}
 
@@ -25,6 +26,17 @@ def play(env, actions, seed=None, reset=True):
         results.append(env.step(action))
         if results[-1][2] or results[-1][3]:
             results.append(env.reset())
+    return results
+
+
+def play_vector(env, actions, seed=None, reset=True):
+    """The same for a vector env, in any autoreset mode."""
+    results = [env.reset(seed=seed)] if reset else []
+    for action in actions:
+        results.append(env.step(action))
+        ended = results[-1][2] | results[-1][3]
+        if ended.any() and env.metadata["autoreset_mode"] is AutoresetMode.DISABLED:
+            results.append(env.reset(options={"reset_mask": ended}))
     return results
 
 

@@ -4,7 +4,6 @@ import os
 import re
 import runpy
 import shlex
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,6 +14,9 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = {
     "own_policy.py": ([], None, "most_doubted"),
+    "own_task.py": ([], None, "A seed fixes"),
+    "own_world.py": ([], None, "With its own observer"),
+    "own_observer.py": ([], None, "the forgetful one"),
     "wrap_by_hand.py": ([], None, "probability 0.99"),
     "normative_and_local.py": ([], None, "local: P(X → Z is regular) = 1.000"),
     "order_effect.py": ([], None, "early: BUCKLE 69"),
@@ -72,24 +74,6 @@ def test_task_pages_follow_the_docstrings():
     for path, text in runpy.run_path(str(ROOT / "docs" / "make_task_pages.py"))["pages"]().items():
         assert path.read_text(encoding="utf-8") == text, "run make docs"
         assert all(f"## {heading}" in text for heading in ("Observation", "Action", "Reward", "Ending", "Arguments"))
-
-
-def test_the_worked_task_works(tmp_path):
-    page = ROOT / "docs" / "adding-a-task.md"
-    package = shutil.copytree(ROOT / "ouenvs", tmp_path / "ouenvs", ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "tasks" / "calm.py").write_text(blocks(page, "python")[0])
-    registry = package / "envs" / "registry.py"
-    registry.write_text(registry.read_text().replace("ENTRIES = {\n", "ENTRIES = {\n" + blocks(page, "text")[0]))
-    code = """
-import gymnasium as gym
-from gymnasium.utils.env_checker import check_env
-env = gym.make("ouenvs:OUCalm-v0")
-check_env(env.unwrapped)
-env.reset(seed=0)
-steps = [env.step([0, 0, 1, 0, 0, 1]) for _ in range(100)]
-print(all(reward == (abs(info["values"][2]) < 10) for _, reward, _, _, info in steps), steps[-1][2])
-"""
-    assert python("-c", code, cwd=tmp_path).split() == ["True", "True"]
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "examples").glob("*.py")))

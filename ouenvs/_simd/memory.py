@@ -27,12 +27,15 @@ Numbers: TypeAlias = Any
 
 
 class PointerType(types.Type):
-    """An address. `p[i]` is the i-th item there, and `p + i` is that item's address."""
+    """An address. `p[i]` is the i-th item there, and `p + i` is that item's address.
 
-    def __init__(self, dtype: Any, rows: bool = False) -> None:
-        self.dtype, self.rows = dtype, rows
+    An item is a number, or with `rows` a vector. Items lie `spacing` items apart.
+    """
+
+    def __init__(self, dtype: Any, rows: bool = False, spacing: int = 1) -> None:
+        self.dtype, self.rows, self.spacing = dtype, rows, spacing
         self.item = VectorType(dtype) if rows else dtype
-        super().__init__(f"Pointer({self.item})")
+        super().__init__(f"Pointer({self.item}, {spacing})")
 
 
 @register_model(PointerType)
@@ -54,7 +57,9 @@ def _row_address(builder: Any, address: Any) -> Any:
 
 def _offset(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     index = context.cast(builder, args[1], signature.args[1], types.intp)
-    return builder.gep(args[0], [builder.mul(index, index.type(WIDTH if signature.args[0].rows else 1))])
+    return builder.gep(
+        args[0], [builder.mul(index, index.type(WIDTH * signature.args[0].spacing if signature.args[0].rows else 1))]
+    )
 
 
 def _load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -107,6 +112,12 @@ def as_rows(_: Any, numbers: Any) -> Any:
 def as_numbers(_: Any, rows: Any) -> Any:
     """The same memory, one number at a time: lane l of row k is item `k * WIDTH + l`."""
     return PointerType(rows.dtype)(rows), lambda c, b, s, args: args[0]
+
+
+@intrinsic
+def from_lane(_: Any, rows: Any, lane: Any) -> Any:
+    """The same rows, but beginning at one of their lanes. Each then runs over into the memory after it."""
+    return rows(rows, types.intp), lambda c, builder, s, args: builder.gep(args[0], [args[1]])
 
 
 def _first(builder: Any, count: Any) -> Any:

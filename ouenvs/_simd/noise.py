@@ -73,10 +73,10 @@ def fill_uniform(lanes: Any, purpose: int, first_block: int, out: Rows, count: i
 
 
 @inline
-def fill_normal(lanes: Any, out: Rows, count: int) -> None:
-    """This step's standard normal draws into `padded(count)` rows."""
+def fill_normal(lanes: Any, purpose: int, first_block: int, out: Rows, count: int) -> None:
+    """Standard normal draws into `padded(count)` rows."""
     for block in range((count + 3) >> 2):
-        a, b, c, d = _block(lanes, STEPPING, block)
+        a, b, c, d = _block(lanes, purpose, first_block + block)
         rows = out + 4 * block
         rows[0], rows[1] = _normal_pair(a, b)
         rows[2], rows[3] = _normal_pair(c, d)

@@ -6,7 +6,7 @@ same however many there are. Inside, `at(header, tile)` gives them by name.
 
 import hashlib
 from collections import namedtuple
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, partial
 from types import FunctionType
 from typing import Any
@@ -56,7 +56,7 @@ def _fields_type(header: _HeaderType) -> Any:
 
 def _baked_value(context: Any, builder: Any, kind: Any, baked: Any) -> Any:
     if not isinstance(kind, PointerType):
-        return context.get_constant(kind, baked)
+        return context.get_constant(kind, int(baked))
     item = context.get_data_type(kind.dtype)
     if not kind.rows:
         memory = cgutils.global_constant(builder.module, "table", ir.Constant(ir.ArrayType(item, len(baked)), baked))
@@ -93,13 +93,13 @@ def at(_: Any, header: Any, tile: Any) -> Any:
 
 
 @cache
-def _pointer(dtype: np.dtype[Any], rows: bool = False) -> PointerType:
-    return PointerType(numba.from_dtype(dtype), rows)
+def _pointer(dtype: np.dtype[Any], rows: bool = False, spacing: int = 1) -> PointerType:
+    return PointerType(numba.from_dtype(dtype), rows, spacing)
 
 
 def _kind(field: Field) -> Any:
     if isinstance(field, Scratch):
-        return _pointer(np.dtype(field.dtype), rows=True)
+        return _pointer(np.dtype(field.dtype), True, field.spacing)
     if isinstance(field, Lanes | Table):
         return _pointer(field.data.dtype, rows=isinstance(field, Lanes))
     return types.float64 if isinstance(field, float) else types.int64
@@ -121,8 +121,9 @@ def _compiled(kernel: FunctionType, fields: Layout, arguments: tuple[Any, ...]) 
 class Program:
     """`kernel(header, *arguments)` over a batch of `lanes`.
 
-    `arguments` are `int`, or the dtype of a C-contiguous array; `run` takes them unchecked. `tile_cost` is a
-    rough time for one tile in nanoseconds, from which the number of threads is chosen.
+    `arguments` are `int`, or the dtype of a C-contiguous array; `run` takes them unchecked. `fields` come in
+    groups, which may not share a name. `tile_cost` is a rough time for one tile in nanoseconds, from which
+    the number of threads is chosen.
 
     `baked` names integers and integer tables to compile in as constants; scratch rows then go on the stack. Short
     loops unroll and their rows stay in registers, at the price of a build for each set of values. Results are the
@@ -134,12 +135,18 @@ class Program:
         kernel: Callable[..., Any],
         arguments: tuple[Any, ...],
         lanes: int,
-        fields: Mapping[str, Field],
+        fields: Iterable[Mapping[str, Field]],
         tile_cost: float,
         baked: tuple[str, ...] = (),
     ) -> None:
         self.baked = baked
-        self.kernel, self.arguments, self.lanes, self.fields = kernel, arguments, lanes, dict(fields)
+        self.kernel, self.arguments, self.lanes = kernel, arguments, lanes
+        self.fields: dict[str, Field] = {"lanes": lanes, "worker": 0, "first": 0, "last": 0}
+        for group in fields:
+            if repeated := group.keys() & self.fields.keys():
+                raise ValueError(f"a kernel cannot have two fields named {repeated.pop()!r}")
+            self.fields |= group
+        self._bound: list[Any] = []
         self.tile_cost, self.shares = tile_cost, shares(tile_count(lanes), tile_cost)
 
     @cached_property
@@ -151,18 +158,27 @@ class Program:
         """The kernel, bound to each thread's tiles."""
         parts: list[Callable[..., Any]] = []
         for worker, share in enumerate(tiles):
-            fields = {"lanes": self.lanes, "worker": worker, "first": share.start, "last": share.stop, **self.fields}
+            fields = self.fields | {"worker": worker, "first": share.start, "last": share.stop}
             layout = tuple((name, _kind(field), self._baked(name, field)) for name, field in fields.items())
             arrays = {name: array for name, field in fields.items() if (array := _array(field)) is not None}
             header = np.array([_words(field, arrays.get(name)) for name, field in fields.items()], np.int64)
             part: Any = partial(_compiled(self.kernel, layout, self.arguments)[0], header)
             part.arrays = arrays  # the header's addresses hold for as long as it can be called
             parts.append(part)
+        self._bound += parts
         return parts
+
+    def replace(self, fields: Mapping[str, Field]) -> None:
+        """Give fields that are not baked new values of the same types, with no new build."""
+        for name, field in fields.items():
+            self.fields[name], place = field, list(self.fields).index(name)
+            for part in self._bound:
+                part.arrays[name] = _array(field)
+                part.args[0][place] = _words(field, part.arrays[name])
 
     def _baked(self, name: str, field: Field) -> Any:
         if isinstance(field, Scratch):
-            return field.rows if self.baked and field.rows <= _MOST_STACK_ROWS else None
+            return field.rows * field.spacing if self.baked and field.rows <= _MOST_STACK_ROWS else None
         if name not in self.baked:
             return None
         return tuple(field.data.ravel().tolist()) if isinstance(field, Table) else field
@@ -200,18 +216,18 @@ def _shared_out(parts: list[Callable[..., Any]]) -> Callable[..., Any]:
 
 def _unbound(runner: Program | Relay) -> dict[str, Any]:
     """Its state without addresses, so that a copy binds to its own arrays."""
-    return {name: value for name, value in vars(runner).items() if name != "run"}
+    return {name: value for name, value in vars(runner).items() if name != "run"} | {"_bound": []}
 
 
 def _array(field: Field) -> NDArray[Any] | None:
     if isinstance(field, Scratch):
-        return aligned_zeros((field.rows, WIDTH), field.dtype)
+        return aligned_zeros((field.rows * field.spacing, WIDTH), field.dtype)
     return field.data if isinstance(field, Lanes | Table) else None
 
 
 def _words(field: Any, array: NDArray[Any] | None) -> tuple[int, int]:
     if array is not None:
-        return array.ctypes.data, array.strides[0] if isinstance(field, Lanes) else 0
+        return array.ctypes.data, array.strides[0] if isinstance(field, Lanes) and len(array) > 1 else 0
     return int(np.float64(field).view(np.int64)) if isinstance(field, float) else int(field), 0
 
 

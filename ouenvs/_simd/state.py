@@ -41,9 +41,23 @@ class Lanes:
         self.lanes, self.rows = lanes, rows
         self.data = aligned_zeros((tile_count(lanes), rows, WIDTH), dtype)
 
+    @classmethod
+    def holding(cls, values: ArrayLike, dtype: DTypeLike = np.float32) -> Self:
+        """Constants from (lanes,) or (lanes, rows) values. If all lanes agree, all tiles share one tile of them."""
+        table = np.reshape(values, (np.shape(values)[0], -1))
+        agree = not table.strides[0] or (table == table[0]).all()
+        constants = cls(WIDTH if agree else len(table), table.shape[1], dtype)
+        constants.write(table[0] if agree else table)
+        return constants
+
+    @property
+    def flat(self) -> NDArray[Any]:
+        """A (lanes,) view of a single row."""
+        return self.data.reshape(-1)[: self.lanes]
+
     def read(self) -> NDArray[Any]:
         """A (lanes, rows) copy."""
-        return self.data.transpose(0, 2, 1).copy().reshape(len(self.data) * WIDTH, self.rows)[: self.lanes]
+        return self.data.transpose(1, 0, 2).copy().reshape(self.rows, len(self.data) * WIDTH).T[: self.lanes]
 
     def take(self, lanes: ArrayLike) -> NDArray[Any]:
         """A (rows,) copy of one lane, or (count, rows) of several."""
@@ -52,9 +66,9 @@ class Lanes:
 
     def write(self, values: ArrayLike, chosen: NDArray[np.bool_] | None = None) -> None:
         """Store values that broadcast to (lanes, rows), in all lanes or in the `chosen` ones."""
-        whole = np.zeros((len(self.data) * WIDTH, self.rows), self.data.dtype)
-        whole[: self.lanes] = values if chosen is None else np.where(chosen[:, None], values, self.read())
-        self.data[...] = whole.reshape(len(self.data), WIDTH, self.rows).transpose(0, 2, 1)
+        whole = np.zeros((self.rows, len(self.data) * WIDTH), self.data.dtype)
+        whole.T[: self.lanes] = values if chosen is None else np.where(chosen[:, None], values, self.read())
+        self.data[...] = whole.reshape(self.rows, len(self.data), WIDTH).transpose(1, 0, 2)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, data=_aligned_copy(state["data"]))
@@ -72,10 +86,14 @@ class Table:
 
 @dataclass(frozen=True)
 class Scratch:
-    """Rows to work in. Each thread has its own; they start as zeros and mean nothing between tiles."""
+    """Rows to work in. Each thread has its own; they start as zeros and mean nothing between tiles.
+
+    With a `spacing` of 2 each is followed by a spare row, which indexing skips.
+    """
 
     rows: int
     dtype: DTypeLike = np.float32
+    spacing: int = 1
 
 
 Field = int | float | Lanes | Table | Scratch

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
+from ouenvs.buckle.family import BUCKLE
 from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, log_chances, worlds
 from ouenvs.buckle.streams import cell_of
-from ouenvs.ou.hypotheses import OBSERVERS
 
 MAX_TRIALS = 5_000_000
 
@@ -84,7 +84,7 @@ def infer_stream(
     if ((seen == 0) & ~causes & effects).any():
         raise ValueError("a trial has the effect with neither cause, which the model holds impossible")
     checks.integer("the number of trials", len(causes), 0, MAX_TRIALS)
-    checks.choice("observer", observer, OBSERVERS)
+    checks.choice("observer", observer, BUCKLE.observers)
     rate = None if hidden_rate is None else checks.positive("hidden_rate", hidden_rate, 1)
     if rate and unexplained_excess(causes, effects, rate) > 4:
         warnings.warn(

@@ -7,7 +7,7 @@ mixed with the prior before each trial.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,9 @@ from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, log_chances, node_coun
 from ouenvs.buckle.infer import StreamPosterior
 from ouenvs.buckle.streams import cell_of
 from ouenvs.buckle.world import effect_probability
-from ouenvs.core.observer import Evidence, Observer, ObserverSettings, observer_kernel
+from ouenvs.core.observer import Observer
+from ouenvs.core.observer_kernel import observer_kernel
+from ouenvs.core.settings import Array, compact
 
 # What a stream's evidence holds. Each is −1 where there was nothing to see.
 TRIAL = ("machine", "cause", "effect", "hidden")
@@ -36,16 +38,6 @@ _CASES = ((0, 1), (1, 0), (1, 1))
 _LONG = 256  # past this many trials, log likelihoods are summed in float64
 
 
-@dataclass(frozen=True, kw_only=True)
-class StreamModel:
-    """What an observer of streams assumes."""
-
-    trials: int
-    machines: int
-    hidden_rate: float
-    switch_prob: float
-
-
 @inline
 def _log_weights(o: Any, lane: int, machine: int, kind: int, carried: Rows) -> None:
     """Fill `o.logs` with log(prior × likelihood), after a trial of this kind or, if `kind` < 0, before any."""
@@ -55,13 +47,15 @@ def _log_weights(o: Any, lane: int, machine: int, kind: int, carried: Rows) -> N
     if kind < 0:
         return
     counts[kind * WIDTH] += 1
-    if o.switch_prob > 0:
-        chances = as_rows(o.log_chances) + kind * o.rows
+    switch_prob = as_numbers(o.switch_prob)[lane]
+    log_chances = as_rows(o.log_chances) + as_numbers(o.rate_place)[lane] * KINDS * o.rows
+    if switch_prob > 0:
+        chances = log_chances + kind * o.rows
         for row in range(o.rows):
-            logs[row] += log((1 - o.switch_prob) * carried[row] + o.switch_prob) + chances[row]
+            logs[row] += log((1 - switch_prob) * carried[row] + switch_prob) + chances[row]
         return
     for each in range(KINDS):
-        count, chances = counts[each * WIDTH], as_rows(o.log_chances) + each * o.rows
+        count, chances = counts[each * WIDTH], log_chances + each * o.rows
         if count > 0:
             for row in range(o.rows):
                 logs[row] += count * chances[row]
@@ -104,16 +98,10 @@ def _weigh(o: Any, lane: int, machine: int, kind: int) -> None:
     mean_observed = mean_hidden = 0.0
     for h in range(3):
         probability = math.exp(sums[h] - log_total)
-        as_numbers(o.log_structure + 3 * machine + h)[lane], belief[h * WIDTH] = (
-            sums[h] - log_total,
-            probability,
-        )
-        mean_observed, mean_hidden = (
-            mean_observed + probability * sums[3 + h],
-            mean_hidden + probability * sums[6 + h],
-        )
+        as_numbers(o.log_structure + 3 * machine + h)[lane], belief[h * WIDTH] = sums[h] - log_total, probability
+        mean_observed, mean_hidden = mean_observed + probability * sums[3 + h], mean_hidden + probability * sums[6 + h]
     belief[_STRENGTHS * WIDTH], belief[(_STRENGTHS + 1) * WIDTH] = mean_observed, mean_hidden
-    if o.switch_prob > 0:
+    if as_numbers(o.switch_prob)[lane] > 0:
         log_mean = log_total - math.log(3)
         for row in range(rows):
             carried[row] = exp(min(floats(logs[row] - as_rows(o.log_prior)[row] - log_mean), 80.0))
@@ -160,50 +148,26 @@ def _padded(nodes: Worlds) -> Worlds:
 class StreamObserver(Observer):
     """Its belief is (machines, 14): see `BELIEF_SIZE`. Several machines are independent of each other."""
 
-    def __init__(self, model: StreamModel, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> None:
-        if settings.gain == "truth" and model.switch_prob > 0:
-            raise ValueError("gain='truth' needs a truth that stays put: set switch_prob=0, or use another gain")
-        self.model, lanes, machines = model, evidence.due.lanes, model.machines
-        carrying = machines * (model.switch_prob > 0)
-        checks.fits_in_memory(
-            f"{lanes:,} observers of {model.trials:,} trials",
-            2 * node_count(model.trials) ** 2 * (600 + 4 * carrying * tile_count(lanes) * WIDTH)
-            + 200 * machines * lanes,
-            "use fewer environments or fewer trials",
-        )
-        parts = [_padded(next(worlds(structure, model.trials, settings.observer))) for structure in STRUCTURES]
-        nodes = self._nodes = Worlds(*np.hstack(parts))
-        self._structures, self.settings = np.repeat(range(3), [len(part.log_prior) for part in parts]), settings
-        rows, dtype = len(nodes.log_prior) // WIDTH, np.float64 if model.trials > _LONG else np.float32
-        predictions = [effect_probability(nodes.q_observed, nodes.q_hidden, *case) for case in _CASES]
-        self._belief, self._log_structure = Lanes(lanes, machines * BELIEF_SIZE), Lanes(lanes, 3 * machines)
-        self.low = np.tile(-np.eye(BELIEF_SIZE, dtype=np.float32)[_STRENGTHS], machines) + 0
-        fields: dict[str, Field] = {
-            "machines": machines,
-            "switch_prob": model.switch_prob,
-            "rows": rows,
-            "starts": Table(np.cumsum([0] + [len(part.log_prior) // WIDTH for part in parts]), np.int64),
-            "log_prior": Table(nodes.log_prior, dtype),
-            "log_chances": Table(self._log_chances(), dtype),
-            "features": Table([nodes.q_observed, nodes.q_hidden, *predictions]),
-            "counts": Lanes(lanes, KINDS * machines),
-            "carried": Lanes(lanes, carrying * rows * WIDTH),
-            "belief": self._belief,
-            "log_structure": self._log_structure,
-            "earlier": Scratch(3 * machines),
-            "logs": Scratch(rows, dtype),
-            "sums": Scratch(1, np.float64),
-        }
-        super().__init__(settings, evidence, offset, KERNEL, fields, WIDTH * (100 + 6 * rows))
+    _kernel = KERNEL
+
+    def prior(self) -> Array:
+        return np.zeros((self.model.machines, len(STRUCTURES)))
+
+    def true_options(self, truth: Array) -> Array:
+        return np.sign(truth.reshape(len(truth), -1, 2)[..., 0]).astype(int) % 3
+
+    @property
+    def log_weights(self) -> Array:
+        return self._log_structure.read().reshape(self.lanes, -1, len(STRUCTURES))
+
+    @log_weights.setter
+    def log_weights(self, weights: Array) -> None:
+        raise AttributeError("the posterior of a stream holds strengths too, and cannot be set from its structures")
 
     def posterior(self, lane: int = 0) -> StreamPosterior:
         shape = (self.model.machines, -1) if self.model.machines > 1 else (-1,)
         logs, belief = (rows.take(lane).astype(float).reshape(shape) for rows in (self._log_structure, self._belief))
         return StreamPosterior(logs, belief.T[_STRENGTHS], belief.T[_STRENGTHS + 1])
-
-    def correct(self, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
-        logs = self._log_structure.take(lanes).reshape(len(lanes), -1, 3)
-        return StreamPosterior(logs, None, None).best == np.sign(self.evidence.truth.take(lanes)[:, ::2])
 
     def grid(self) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.float64]]:
         """For planners: each node's structure, its log prior, and its (12, nodes) log chances.
@@ -211,12 +175,64 @@ class StreamObserver(Observer):
         A trial's kind is `4 * (hidden + 1) + cell`, where the cells are (o e, o ¬e, ¬o e, ¬o ¬e). Its chance is that
         of the effect's outcome, given the causes.
         """
-        return self._structures, self._nodes.log_prior, self._log_chances()
+        return self._structures, self._nodes.log_prior, self._log_chances(self.current.hidden_rate[0])
 
-    def _log_chances(self) -> NDArray[np.float64]:
-        return log_chances(self._nodes, np.arange(KINDS), self.model.hidden_rate, self.settings.observer)
+    def _log_chances(self, hidden_rate: float) -> NDArray[np.float64]:
+        return log_chances(self._nodes, np.arange(KINDS), hidden_rate, str(self.settings.observer))
 
-    def _publish(self, info: Mapping[str, Any]) -> None:
+    def _check(self, current: SimpleNamespace) -> None:
+        trials, switches = self.model.trials, current.switch_prob.any()
+        if self.settings.gain == "truth" and switches:
+            raise ValueError("gain='truth' needs a truth that stays put: set switch_prob=0, or use another gain")
+        if current.trials.max() > trials:
+            raise ValueError(f"this observer's grid was made for {trials} trials: make the env with the most trials")
+        carried = 4 * self.model.machines * switches * tile_count(self.lanes) * WIDTH
+        checks.fits_in_memory(
+            f"{self.lanes:,} observers of {trials:,} trials",
+            2 * node_count(trials) ** 2 * (400 + 200 * len(np.unique(current.hidden_rate)) + carried)
+            + 200 * self.model.machines * self.lanes,
+            "use fewer environments, trials or values of hidden_rate",
+        )
+
+    def _fields(self) -> list[Mapping[str, Field]]:
+        lanes, machines, trials = self.lanes, self.model.machines, self.model.trials
+        parts = [_padded(next(worlds(structure, trials, str(self.settings.observer)))) for structure in STRUCTURES]
+        nodes = self._nodes = Worlds(*np.hstack(parts))
+        self._structures = np.repeat(range(3), [len(part.log_prior) for part in parts])
+        rows, self._dtype = len(nodes.log_prior) // WIDTH, np.float64 if trials > _LONG else np.float32
+        predictions = [effect_probability(nodes.q_observed, nodes.q_hidden, *case) for case in _CASES]
+        self._belief, self._log_structure = Lanes(lanes, machines * BELIEF_SIZE), Lanes(lanes, 3 * machines)
+        self._carried, self._rates, self._tile_cost = Lanes(lanes, 0), np.empty(0), WIDTH * (100 + 6 * rows)
+        self.low = np.tile(-np.eye(BELIEF_SIZE, dtype=np.float32)[_STRENGTHS], machines) + 0
+        own: dict[str, Field] = {
+            "machines": machines,
+            "rows": rows,
+            "starts": Table(np.cumsum([0] + [len(part.log_prior) // WIDTH for part in parts]), np.int64),
+            "log_prior": Table(nodes.log_prior, self._dtype),
+            "features": Table([nodes.q_observed, nodes.q_hidden, *predictions]),
+            "counts": Lanes(lanes, KINDS * machines),
+            "belief": self._belief,
+            "log_structure": self._log_structure,
+            "earlier": Scratch(3 * machines),
+            "logs": Scratch(rows, self._dtype),
+            "sums": Scratch(1, np.float64),
+        }
+        return [own]
+
+    def _adjustable_fields(self) -> dict[str, Field]:
+        if self.current.switch_prob.any() and not self._carried.rows:
+            self._carried = Lanes(self.lanes, self.model.machines * len(self._nodes.log_prior))
+        rates, places = np.unique(compact(self.current).hidden_rate, return_inverse=True)
+        if not np.array_equal(rates, self._rates):
+            self._rates, self._chances = rates, Table([self._log_chances(rate) for rate in rates], self._dtype)
+        return super()._adjustable_fields() | {
+            "switch_prob": Lanes.holding(self.current.switch_prob, np.float64),
+            "carried": self._carried,
+            "log_chances": self._chances,
+            "rate_place": Lanes.holding(places, np.int64),
+        }
+
+    def _take_evidence(self, info: Mapping[str, Any]) -> None:
         trial = np.stack([np.ravel(info[name]) for name in TRIAL], -1)
         shown = trial[trial[:, MACHINE] != -1]
         if not (
@@ -224,14 +240,18 @@ class StreamObserver(Observer):
         ):
             raise ValueError(f"machine must be from -1 to {self.model.machines - 1}, and hidden -1, 0 or 1")
         checks.binary("cause and effect", shown[:, CAUSE:HIDDEN])
-        self.evidence.numbers.write(trial)
+        self.shared.numbers.write(trial)
 
 
 def split_belief(belief: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """The parts of (lanes, machines × 14) beliefs.
+    """Take apart what an observer of streams appends to an observation.
 
-    Returns (lanes, machines, 3) structure probabilities; (lanes, machines, 2) mean observed and hidden strengths;
-    and (lanes, machines, structure, cause, hidden) probabilities of the effect.
+    Args:
+        belief: (lanes, machines × 14).
+
+    Returns:
+        (lanes, machines, 3) structure probabilities; (lanes, machines, 2) mean observed and hidden strengths;
+        and (lanes, machines, structure, cause, hidden) probabilities of the effect.
     """
     parts = belief.reshape(len(belief), -1, BELIEF_SIZE)
     cases = parts[..., _PREDICTIONS:].reshape(*parts.shape[:2], 3, 3)

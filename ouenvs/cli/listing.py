@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from ouenvs.cli.shell import JsonOption, format_setting, new_app
-from ouenvs.core.registry import ENTRIES, IDS, checked_id
+from ouenvs.core.registry import ENTRIES, checked_id
 
 app = new_app()
 
@@ -23,7 +23,7 @@ def list_ids(
     if env_id is not None and not as_json:
         print(task_page(checked_id(env_id)))
         return
-    rows = [_describe(name) for name in (IDS if env_id is None else [checked_id(env_id)])]
+    rows = [_describe(name) for name in (ENTRIES if env_id is None else [checked_id(env_id)])]
     if as_json:
         print(json.dumps(rows, indent=2))
         return

@@ -1,1 +1,1 @@
-"""The Gymnasium faces of the tasks."""
+"""What every family builds on: tasks, observers, the registry, and the Gymnasium envs. It knows no family."""

@@ -1,195 +1,290 @@
-"""What all observers share: their settings, what they are fed, and how a belief turns into a gain."""
+"""An observer: it follows each episode, holds a posterior over the hidden structure, and pays for what it learns."""
 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from types import SimpleNamespace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ouenvs import checks
-from ouenvs._simd.functions import LN2
-from ouenvs._simd.layout import write_matrix
-from ouenvs._simd.memory import Numbers, load_first, store_first
-from ouenvs._simd.program import Program, at, named_after
+from ouenvs import checks, loading
+from ouenvs._simd.program import Program
 from ouenvs._simd.state import Field, Lanes
-from ouenvs._simd.vectors import WIDTH, any_lane, doubles, where
-from ouenvs.ou.hypotheses import OBSERVERS
-from ouenvs.ou.likelihood import PARAMETERS
+from ouenvs.core import observer_kernel
+from ouenvs.core.noise import Noise
+from ouenvs.core.numpy_learning import NumpyLearning, normalised
+from ouenvs.core.observer_kernel import GAINS
+from ouenvs.core.rows import ENTROPY, GAIN, STEP, TERMINATED
+from ouenvs.core.settings import Array, LaneSettings, Mask, Settings, compact
+from ouenvs.core.task import Task
 
-GAINS = ("entropy", "surprise", "truth")
-ENTROPY_GAIN, SURPRISE_GAIN, TRUTH_GAIN = range(3)
-
-# What one call of a task's or an observer's kernel does:
-STEP = 0  # begin new episodes in the lanes that had ended, and step the others
-RESET = 1  # begin new episodes in the chosen lanes, and show all lanes
-RESTART = 2  # begin new episodes in the lanes that have ended, and touch only their tiles
-
-# The rows of a kernel's (3, lanes) `scores` and (2, lanes) `ends`.
-REWARD, GAIN, ENTROPY = range(3)
-TERMINATED, TRUNCATED = range(2)
+PARAMETERS = ("known", "uncertain")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ObserverSettings:
+class ObserverSettings(Settings):
     """Who watches an episode, and what is paid for what it learns.
 
     Attributes:
-        observer: "normative" weighs whole structures; "local" judges each link alone.
+        observer: "normative" weighs whole structures; "local" judges each link alone. Or your own subclass of
+            `Observer`: the class, "module:Class" or "file.py:Class".
         gain: In bits a step: "entropy" is the drop in entropy, "surprise" the KL divergence of the new
             posterior from the last, and "truth" the rise in the log posterior of the true structure.
         info_weight: The reward is the task's own plus this times the gain.
         stop_at: End the episode when the best structure reaches this probability.
-        parameters: "known", or "uncertain" for the OU paper's gamma priors. An observer of a stream is
-            unsure of its strengths either way.
+        parameters: "known", or "uncertain" for priors around the true values of the world's parameters, where the
+            observer is not unsure of them already.
     """
 
-    observer: str = "normative"
+    observer: "str | type[Observer]" = "normative"
     gain: str = "entropy"
     info_weight: float = 1.0
     stop_at: float | None = None
     parameters: str = "known"
 
     def __post_init__(self) -> None:
-        checks.choice("observer", self.observer, OBSERVERS)
         checks.choice("gain", self.gain, GAINS)
         checks.choice("parameters", self.parameters, PARAMETERS)
-        stop_at = None if self.stop_at is None else checks.positive("stop_at", self.stop_at, 1)
-        checks.settle(self, {"info_weight": checks.number("info_weight", self.info_weight), "stop_at": stop_at})
-
-
-class Evidence:
-    """The rows that a task writes and its observer reads.
-
-    Attributes:
-        numbers: What anyone could see, as numbers.
-        flags: What anyone could see, as flags.
-        truth: The hidden structure. An observer reads it only to pay the "truth" gain.
-        began: Whether the last call began an episode in this lane.
-        stepped: Whether it stepped this lane.
-        ended: Whether the lane's episode is over. An observer that is sure sets it too.
-        due: The reward that the task owes if the episode ends here.
-    """
-
-    def __init__(self, lanes: int, numbers: int, flags: int, truth: int) -> None:
-        self.numbers, self.flags, self.truth = (
-            Lanes(lanes, numbers),
-            Lanes(lanes, flags, bool),
-            Lanes(lanes, truth),
-        )
-        self.began, self.stepped, self.ended = (Lanes(lanes, 1, bool) for _ in range(3))
-        self.due = Lanes(lanes)
-
-    def blank(self, lanes: int) -> "Evidence":
-        """Rows of the same kind, for an observer that is fed by hand."""
-        return Evidence(lanes, self.numbers.rows, self.flags.rows, self.truth.rows)
+        clean = {
+            "info_weight": checks.number("info_weight", self.info_weight),
+            "stop_at": None if self.stop_at is None else checks.positive("stop_at", self.stop_at, 1),
+        }
+        if not isinstance(self.observer, str) or ":" in self.observer:
+            checks.settle(self, {"observer": loading.subclass_name("observer", self.observer, Observer)})
+        checks.settle(self, clean)
 
 
 class Reading(NamedTuple):
-    """An observer after an update: (lanes, size) beliefs, and for each lane bits, bits, and whether it is sure."""
+    """An observer after an update.
+
+    Attributes:
+        belief: (lanes, size) what it would append to an observation.
+        gain: (lanes,) the bits that this update brought.
+        entropy: (lanes,) the bits of doubt that are left.
+        sure: (lanes,) whether the best structure has reached `stop_at`.
+    """
 
     belief: NDArray[np.float32]
     gain: NDArray[np.float64]
     entropy: NDArray[np.float64]
-    sure: NDArray[np.bool_]
-
-
-def observer_kernel(learn: Callable[..., Any]) -> Any:
-    """Build the kernel of an observer around its rule.
-
-    `learn(o)` takes in one tile's evidence and fills the rows `o.belief`. It returns, in nats, the posterior's
-    entropy, the log probability of its best structure, its KL divergence from the last one, and the log
-    probability of the truth. It must leave lanes that neither began nor stepped exactly as they were.
-    """
-
-    def kernel(header: Any, order: int, obs: Numbers, scores: Numbers, ends: Numbers) -> None:
-        for tile in range(at(header, 0).first, at(header, 0).last):
-            o, start = at(header, tile), tile * WIDTH
-            count, began, stepped = min(WIDTH, o.lanes - start), o.began[0], o.stepped[0]
-            if order == RESTART and not any_lane(began):
-                continue
-            entropy, best, surprise, truth = learn(o)
-            progress = doubles(truth if o.gain_kind == TRUTH_GAIN else -entropy)
-            gain = doubles(max(surprise, 0.0)) if o.gain_kind == SURPRISE_GAIN else progress - o.progress[0]
-            gain = where(stepped, gain, 0.0) * (1 / LN2)
-            o.progress[0] = progress
-
-            reward, terminated = scores + REWARD * o.lanes + start, ends + TERMINATED * o.lanes + start
-            was_over = load_first(terminated, count)
-            stops = stepped & (best >= o.log_stop) & ~was_over
-            o.ended[0] |= stops
-            store_first(terminated, count, was_over | stops)
-            store_first(reward, count, load_first(reward, count) + where(stops, o.due[0], 0.0) + o.weight * gain)
-            store_first(scores + GAIN * o.lanes + start, count, gain)
-            store_first(scores + ENTROPY * o.lanes + start, count, doubles(max(entropy, 0.0)) * (1 / LN2))
-            stride = o.offset + o.belief_size
-            write_matrix(o.belief, o.belief_size, count, obs + start * stride + o.offset, stride)
-
-    return named_after(learn, kernel)
+    sure: Mask
 
 
 class Observer:
-    """Follows one episode in each lane.
+    """Follows one episode in each lane. Subclass it, write `prior` and `learn`, and give the class as `observer=`.
 
-    Inside an environment it reads the task's own rows. Alone, it is fed with `update`.
+    The posterior is a product of independent factors, each a distribution over some options. In a network, a factor
+    is a variable and an option is one choice of its causes; a single factor may also list whole hypotheses. Every
+    array has the lanes as its first axis. Entropy, the gains and `stop_at` all follow from `log_weights`.
 
     Attributes:
+        lanes: How many episodes it follows.
+        model: The arguments that the task was made with.
+        current: The task's adjustable arguments as they are now, each a (lanes,) array.
+        stepped: During `learn`, (lanes,) where the step counts. State of your own must stay as it is elsewhere.
+        random: Draws that depend on the step alone, so that a replay finds the belief that was seen live.
         low: The least that each entry of a belief can be. The most is 1.
+
+    Args:
+        task: What it watches.
+        settings: Its own arguments.
+        lanes: Given, it follows this many episodes that are fed to `update`, and not the task's own.
+        offset: The column of an observation at which its belief starts.
     """
 
-    low: NDArray[np.float32]
+    _kernel: ClassVar[Callable[..., Any]] = observer_kernel.KERNEL
+    _baked: tuple[str, ...] = ()
+    _tile_cost: float = 30
 
-    def __init__(
-        self,
-        settings: ObserverSettings,
-        evidence: Evidence,
-        offset: int,
-        kernel: Callable[..., Any],
-        fields: Mapping[str, Field],
-        tile_cost: float,
-        baked: tuple[str, ...] = (),
-    ) -> None:
-        self.settings, self.evidence, self.lanes = settings, evidence, evidence.due.lanes
-        shared: dict[str, Field] = {
-            **vars(evidence),
+    def __init__(self, task: Task, settings: ObserverSettings, lanes: int | None = None, offset: int = 0) -> None:
+        self._task, self.lanes, self.offset = task, lanes or task.lanes, offset
+        self.shared = task.shared if lanes is None else task.shared.blank(lanes)
+        self.model: Any = task.lane_settings.made
+        self.lane_settings, self._followed = LaneSettings(settings, self.lanes), task.current
+        self.current = self._for_own_lanes(task.current)
+        self._check(self.current)
+        self.stepped: Mask
+        self.random: Noise
+        self.low: NDArray[np.float32]
+        own = self._fields()
+        is_compiled = type(self)._kernel is not observer_kernel.KERNEL
+        self.numpy_learning = None if is_compiled else NumpyLearning(self)
+        paying: dict[str, Field] = {
             "progress": Lanes(self.lanes, 1, np.float64),
             "gain_kind": GAINS.index(settings.gain),
-            "weight": settings.info_weight,
-            "log_stop": math.inf if settings.stop_at is None else math.log(settings.stop_at),
             "offset": offset,
-            "belief_size": len(self.low),
+            "stride": offset + len(self.low),
         }
-        self.offset = offset
-        self.program = Program(
-            kernel, (int, np.float32, float, bool), self.lanes, shared | dict(fields), tile_cost, baked
-        )
+        own.append({"belief_size": len(self.low)} if self.numpy_learning is None else self.numpy_learning.fields())
+        fields = [self.shared.fields(), paying, *own, self._adjustable_fields()]
+        arguments = observer_kernel.ARGUMENTS
+        self.program = Program(type(self)._kernel, arguments, self.lanes, fields, self._tile_cost, self._baked)
+        self.runner = self.numpy_learning or self.program
 
-    def update(self, info: Mapping[str, Any], began: ArrayLike, stepped: ArrayLike | None = None) -> Reading:
-        """Take in what each lane shows now.
+    def setup(self) -> None:
+        """Make the arrays that you keep, once, with `self.lanes` rows."""
+
+    def prior(self) -> ArrayLike:
+        """The belief before any evidence.
+
+        Returns:
+            (factors, options) or (lanes, factors, options) log weights. They need not be normalised.
+        """
+        raise ValueError(f"{type(self).__name__} needs prior(), which gives (factors, options) log weights")
+
+    def begin(self, lanes: Mask, now: Mapping[str, Array]) -> None:
+        """Start new episodes, once `log_weights` is the prior in their lanes. Most observers need not.
 
         Args:
-            info: As an environment's info, with a lane axis: `values` and `held`, or `machine`, `cause`, `effect`
-                and `hidden`.
-            began: The lanes in which this is the start of an episode.
-            stepped: The lanes in which it follows a step. By default, all the others.
+            lanes: (lanes,) true where one starts. Leave the others as they are.
+            now: The task's evidence at the start.
         """
-        starts = np.asarray(began, bool).reshape(-1, 1)
-        self._publish(info)
-        self.evidence.began.write(starts)
-        self.evidence.stepped.write(~starts if stepped is None else np.reshape(stepped, (-1, 1)))
+
+    def learn(self, log_weights: Array, before: Mapping[str, Array], now: Mapping[str, Array]) -> ArrayLike:
+        """Take in a step. It is called for all lanes, and ignored in those that did not step.
+
+        Args:
+            log_weights: (lanes, factors, options) the last log posterior. It is a copy, which you may change.
+            before: The task's evidence before the step, by name.
+            now: Its evidence after the step.
+
+        Returns:
+            The new log weights, of the same shape. They need not be normalised.
+        """
+        raise ValueError(f"{type(self).__name__} needs learn(log_weights, before, now)")
+
+    def belief(self, probabilities: Array) -> ArrayLike:
+        """What is appended to the observation: by default, all the probabilities.
+
+        Args:
+            probabilities: (lanes, factors, options) the posterior.
+
+        Returns:
+            (lanes, size) numbers from 0 to 1.
+        """
+        return probabilities.reshape(len(probabilities), -1)
+
+    def true_options(self, truth: Array) -> ArrayLike | None:
+        """Where the truth lies among the options. Accuracy and `gain="truth"` need it.
+
+        Args:
+            truth: The task's `truth()`, for some lanes.
+
+        Returns:
+            (len(truth), factors) the numbers of the true options, or None if it cannot say.
+        """
+        return None
+
+    @property
+    def settings(self) -> ObserverSettings:
+        """Its own arguments."""
+        return self.lane_settings.settings
+
+    @property
+    def log_weights(self) -> Array:
+        """(lanes, factors, options) log posteriors, up to a constant for each factor.
+
+        A planner may set them, to carry a belief into the futures that it imagines.
+        """
+        return self._log_weights
+
+    @log_weights.setter
+    def log_weights(self, weights: Array) -> None:
+        self._log_weights = normalised(weights)
+
+    def update(self, info: Mapping[str, Any], began: ArrayLike, stepped: ArrayLike | None = None) -> Reading:
+        """Take in what each lane shows now, if this observer came from an env's `new_observer`.
+
+        Args:
+            info: The task's evidence, as in a vector env's `info`: arrays by name, with the lanes first.
+            began: (lanes,) where this is the start of an episode.
+            stepped: (lanes,) where it follows a step. By default, all the others.
+
+        Returns:
+            The belief, the gain, the entropy and whether it is sure, for each lane.
+        """
+        if self.shared is self._task.shared:
+            raise ValueError("this observer follows its env by itself: make one to feed with env.new_observer()")
+        self._follow()
+        self._take_evidence(info)
+        self.shared.began.flat[:] = starts = np.asarray(began, bool).ravel()
+        self.shared.stepped.flat[:] = ~starts if stepped is None else np.ravel(stepped)
         obs = np.empty((self.lanes, self.offset + len(self.low)), np.float32)
         scores, ends = np.zeros((3, self.lanes)), np.zeros((2, self.lanes), bool)
-        self.program.run(STEP, obs, scores, ends)
+        self.runner.run(STEP, obs, scores, ends)
         return Reading(obs[:, self.offset :], scores[GAIN], scores[ENTROPY], ends[TERMINATED])
 
     def posterior(self, lane: int = 0) -> Any:
-        """A snapshot of one lane's posterior."""
-        raise NotImplementedError
+        """A snapshot of what it believes.
 
-    def correct(self, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """(lanes, links) where the most probable structure agrees with the truth, for an environment's own observer."""
-        raise NotImplementedError
+        Args:
+            lane: The number of a lane.
 
-    def _publish(self, info: Mapping[str, Any]) -> None:
-        raise NotImplementedError
+        Returns:
+            The family's own kind of posterior; by default, (factors, options) probabilities.
+        """
+        return np.exp(normalised(self.log_weights[lane]))
+
+    def correct(self, lanes: NDArray[np.intp]) -> Mask | None:
+        """Where the most probable structure agrees with the task's truth.
+
+        Args:
+            lanes: The numbers of some lanes.
+
+        Returns:
+            (len(lanes), questions) flags, by default one for each factor; or None if it cannot say.
+        """
+        options = self.true_options(self._task.truth()[lanes])
+        return None if options is None else self.log_weights[lanes].argmax(-1) == options
+
+    def ceiling(self) -> float:
+        """The most that it can pay in an episode, on average over worlds from its prior.
+
+        Returns:
+            `info_weight` times the prior's entropy in bits, or infinity where gains have no such limit.
+        """
+        weights, prior = self.lane_settings.current.info_weight, normalised(np.asarray(self.prior()))
+        if weights.any() and (self.settings.gain == "surprise" or weights.min() < 0):
+            return math.inf
+        return float(weights.max() * -(np.exp(prior) * prior).sum((-2, -1)).min() / math.log(2))
+
+    def _follow(self, is_adjusted: bool = False) -> None:
+        """Catch up with any change in the task's arguments, or in its own."""
+        if is_adjusted or self._followed is not self._task.current:
+            self._check(current := self._for_own_lanes(self._task.current))
+            self.current, self._followed = current, self._task.current
+            self.program.replace(self._adjustable_fields())
+
+    def _for_own_lanes(self, current: SimpleNamespace) -> SimpleNamespace:
+        if self.lanes == self._task.lanes:
+            return current
+        if any(isinstance(getattr(self._task.settings, name), np.ndarray) for name in vars(current)):
+            raise ValueError(f"these envs differ in their arguments, so an observer needs all {self._task.lanes} lanes")
+        return SimpleNamespace(**{name: np.broadcast_to(each[0], self.lanes) for name, each in vars(current).items()})
+
+    # What a built-in observer fills in.
+
+    def _check(self, current: SimpleNamespace) -> None:
+        """Refuse arguments of the task under which it would be wrong."""
+
+    def _fields(self) -> list[Mapping[str, Field]]:
+        """The kernel's own fields. A compiled observer sets `low` here too."""
+        return []
+
+    def _adjustable_fields(self) -> dict[str, Field]:
+        own = compact(self.lane_settings.current)
+        log_stop = np.nan_to_num(np.log(own.stop_at), nan=math.inf)
+        return {"weight": Lanes.holding(own.info_weight, np.float64), "log_stop": Lanes.holding(log_stop)}
+
+    def _take_evidence(self, info: Mapping[str, Any]) -> None:
+        assert self.numpy_learning is not None
+        self.numpy_learning.fed = {name: np.array(series) for name, series in info.items()}
+
+
+def new_observer(task: Task, settings: ObserverSettings, lanes: int | None = None, offset: int = 0) -> Observer:
+    """The observer that `settings` name, for this task. The arguments are those of `Observer`."""
+    name, named = str(settings.observer), task.family.observers
+    kind = loading.load(name if ":" in name else named[checks.choice("observer", name, named)])
+    return kind(task, settings, lanes, offset)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouenvs.buckle.tasks.trials import MAX_TRIALS
-from ouenvs.core.observer import ENTROPY, RESTART, REWARD, STEP
+from ouenvs.core.rows import ENTROPY, RESTART, REWARD, STEP
 from ouenvs.core.task import Task
 from ouenvs.drawing.ansi import describe
 from ouenvs.drawing.scene import SLIDER_RATE, TRIAL_RATE, Belief, Scene, kind_of, task_series
@@ -18,7 +18,7 @@ _LEAST_ROWS = 450
 _MOST_SHOWN = 9  # the lanes of a vector env that share its window
 
 
-class Screen:
+class Renderer:
     """Keeps the latest rows of each lane, and shows them in one render mode.
 
     Attributes:
@@ -49,7 +49,7 @@ class Screen:
         if observer is not self._observer:
             self._calls.clear()
         self._observer, self._obs = observer, b"" if observer is None else obs.tobytes()
-        began = None if order == STEP else self._task.evidence.began.read()[:, 0]
+        began = None if order == STEP else self._task.shared.began.read()[:, 0]
         # A stream has no flags, and the sliders' actions are plain from their values.
         other = flags if self._has_sliders else action if order == STEP else self._no_action()
         self._calls.append((began, numbers.tobytes(), other.tobytes(), scores.tobytes()))
@@ -85,10 +85,12 @@ class Screen:
         for call, mask in enumerate(began):
             if mask is not None:
                 counted[call] = mask
-        scenes, ended, truth = [], task.evidence.ended.read()[:, 0], task.truth()
+        scenes, ended, truth = [], task.shared.ended.read()[:, 0], task.truth()
         for lane, step in enumerate(task.steps[:most].tolist()):
             rows = np.flatnonzero(counted[:, lane])[-step - 1 :]
-            steps = task.info(numbers[rows, :, lane].T, other[rows, :, lane].T) | {"reward": scores[rows, REWARD, lane]}
+            steps = task._info(numbers[rows, :, lane].T, other[rows, :, lane].T) | {
+                "reward": scores[rows, REWARD, lane]
+            }
             if not self._has_sliders:
                 steps["action"] = other[rows, :, lane]
                 steps["action"][0] = np.nan  # no action led to the first row

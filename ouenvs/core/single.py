@@ -8,14 +8,21 @@ from numpy import empty, float32
 from numpy.typing import NDArray
 
 from ouenvs import checks
-from ouenvs.core.env import INTERRUPTED, RENDER_MODES, Face, checked_actions, nan_error
-from ouenvs.core.observer import RESET, STEP
+from ouenvs.core.env import INTERRUPTED, RENDER_MODES, BaseEnv, checked_actions, nan_error
+from ouenvs.core.rows import RESET, STEP
 
 Observation = NDArray[np.float32]
+_NO_ACTION = np.zeros(1, float32)
 
 
-class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
-    """What `gym.make` gives for every id."""
+class TaskEnv(BaseEnv, gym.Env[Observation, NDArray[np.float32]]):
+    """What `gym.make` gives for every id.
+
+    Args:
+        name: The id.
+        render_mode: "human", "rgb_array", "ansi" or None.
+        **arguments: The task's and its observer's: see `default_arguments`.
+    """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10}  # noqa: RUF012
 
@@ -31,9 +38,11 @@ class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
         seed = None if seed is None else checks.integer("seed", seed)
         if options:
             self._prepare(options, None)
+        if self._changes_wait:
+            self._adjust(np.ones(1, bool))
         if (seed := self._next_seed(seed)) is not None:
-            self.task.seed([seed])
-        obs, *_, info = self._run(RESET, self._action_box.low)
+            self.task._seed([seed])
+        obs, *_, info = self._run(RESET, _NO_ACTION)
         return obs, info
 
     def step(self, action: NDArray[np.float32]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -46,19 +55,22 @@ class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
         obs, numbers = empty(self._obs_size, float32), empty(self._number_count, float32)
         flags = empty(self._flag_count, bool)
         self._obstacle = INTERRUPTED
-        if not task.program.run(order, self._obs_size, action, obs, scores, ends, numbers, flags):
+        if not self._runner.run(order, self._obs_size, action, obs, scores, ends, numbers, flags):
             self._obstacle = ""
             raise nan_error(action)
-        info = task.info(numbers, flags)
+        if task.numpy_rules is None or not task.numpy_rules.evidence:
+            info = task._info(numbers, flags)
+        else:
+            info = {name: rows[0] if rows.ndim > 1 else rows.item() for name, rows in task.numpy_rules.evidence.items()}
         if observer is None:
             reward = scores.item(0)
         else:
-            observer.program.run(order, obs, scores, ends)
+            observer.runner.run(order, obs, scores, ends)
             reward, info["info_gain"], info["entropy"] = scores.tolist()
         for guest in self.guests:
             guest.follow(order, obs, ends)
-        if self.screen is not None:
-            self.screen.note(self, order, action, obs, scores, numbers, flags)
+        if self.renderer is not None:
+            self.renderer.note(self, order, action, obs, scores, numbers, flags)
         terminated = ends.item(0)
         self._obstacle = "the episode has ended" if terminated else ""
         return obs, reward, terminated, False, info
@@ -68,17 +80,25 @@ class TaskEnv(Face, gym.Env[Observation, NDArray[np.float32]]):
         return None if frames is None else frames[0]
 
     def close(self) -> None:
-        self._close_screen()
+        self._close_renderer()
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        return name in self.adjustable or super().has_wrapper_attr(name)
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        return self.arguments[name] if name in self.adjustable else super().get_wrapper_attr(name)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """How Gymnasium's sync and async vector envs reach `set_attr`."""
+        if name not in self.arguments:
+            return super().set_wrapper_attr(name, value, force=force)
+        self.set_attr(name, value)
+        return True
 
     @property
-    def network(self) -> NDArray[np.float64]:
-        """The hidden (n, n) network of an OU task; `network[j, i]` is the strength of j → i."""
-        return self._truth("network")[0]
-
-    @property
-    def world(self) -> NDArray[np.float64]:
-        """The hidden (observed, hidden) strengths of a BUCKLE task, for each machine if there are several."""
-        return self._truth("world")[0]
+    def truth(self) -> NDArray[Any]:
+        """The hidden structure."""
+        return self.task.truth()[0]
 
     @property
     def posterior(self) -> Any:

@@ -1,182 +1,281 @@
-"""What all tasks share: the clock, the seeds, and the path from actions in to observations out.
+"""A task: how an episode begins, what an action does, what is seen and paid, and when it ends."""
 
-A task supplies three rules over one tile of lanes:
-
-- `begin(task, beginning)` starts an episode in the lanes of a mask;
-- `advance(task)` reads the rows `task.action`, moves every lane on, and returns the reward;
-- `show(task)` fills the rows `task.seen`.
-
-`advance` needs no mask, since a lane that should not have moved is one that `begin` is about to overwrite.
-"""
-
+import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
-from ouenvs._simd.functions import clip
-from ouenvs._simd.layout import has_nan, read_matrix, write_matrix, write_rows
-from ouenvs._simd.memory import Numbers, first_lanes, store_first
 from ouenvs._simd.noise import keys
-from ouenvs._simd.program import Program, at, named_after
+from ouenvs._simd.program import Program
 from ouenvs._simd.state import Field, Lanes, Scratch
-from ouenvs._simd.vectors import WIDTH, any_lane, doubles, floats, where
-from ouenvs.core.observer import (
-    RESET,
-    RESTART,
-    REWARD,
-    STEP,
-    TERMINATED,
-    TRUNCATED,
-    Evidence,
-    Observer,
-    ObserverSettings,
-)
+from ouenvs.core import settings as base, task_kernel
+from ouenvs.core.family import Family
+from ouenvs.core.noise import Noise
+from ouenvs.core.numpy_rules import NumpyRules
+from ouenvs.core.rows import SharedRows
+from ouenvs.core.settings import Array, LaneSettings, Mask
+
+if TYPE_CHECKING:
+    from ouenvs.core.observer import Observer
 
 MAX_STEPS = 2**31 - 1
-
-
-def task_kernel(begin: Callable[..., Any], advance: Callable[..., Any], show: Callable[..., Any]) -> Any:
-    """Build a task's kernel around its three rules. It returns false, and changes nothing, if an action is NaN."""
-
-    def kernel(
-        header: Any,
-        order: int,
-        stride: int,
-        actions: Numbers,  # (lanes, action_size)
-        obs: Numbers,  # (lanes, stride), of which the task fills the first columns
-        scores: Numbers,  # (3, lanes)
-        ends: Numbers,  # (2, lanes)
-        numbers: Numbers,  # (number_count, lanes)
-        flags: Numbers,  # (flag_count, lanes)
-    ) -> bool:
-        batch = at(header, 0)
-        if order == STEP and has_nan(actions, batch.lanes * batch.action_size):
-            return False
-        for tile in range(batch.first, batch.last):
-            task, start = at(header, tile), tile * WIDTH
-            count = min(WIDTH, task.lanes - start)
-            live = first_lanes(count)
-            beginning = live & (task.chosen[0] if order == RESET else task.ended[0])
-            stepping = live & ~beginning & (order == STEP)
-            task.began[0], task.stepped[0] = beginning, stepping
-            if order == RESTART and not any_lane(beginning):
-                continue
-
-            reward = floats(0)
-            if order == STEP:
-                read_matrix(actions + start * task.action_size, task.action_size, count, task.action)
-                for i in range(task.action_size):
-                    task.action[i] = clip(task.action[i], -1.0, 1.0)
-                task.step[0] += stepping
-                reward = where(stepping, advance(task), 0.0)
-            if any_lane(beginning):
-                task.episode[0] += beginning
-                task.step[0] = where(beginning, 0, task.step[0])
-                begin(task, beginning)
-            terminated = stepping & (task.horizon > 0) & (task.step[0] >= task.horizon)
-            truncated = stepping & (task.limit > 0) & (task.step[0] >= task.limit)
-            task.ended[0] = (task.ended[0] & ~beginning) | terminated | truncated
-
-            show(task)
-            if task.horizon:
-                task.seen[task.seen_size - 1] = 1 - floats(task.step[0]) / task.horizon
-            write_matrix(task.seen, task.seen_size, count, obs + start * stride, stride)
-            write_rows(task.numbers, task.number_count, count, numbers + start, task.lanes)
-            write_rows(task.flags, task.flag_count, count, flags + start, task.lanes)
-            paid = doubles(reward + where(terminated, task.due[0], 0.0))
-            store_first(scores + REWARD * task.lanes + start, count, paid)
-            store_first(ends + TERMINATED * task.lanes + start, count, terminated)
-            store_first(ends + TRUNCATED * task.lanes + start, count, truncated)
-        return True
-
-    return named_after(advance, kernel)
+_RULES = ("begin", "act", "advance", "reward", "terminated", "observe", "evidence")
 
 
 class Task:
-    """A batch of episodes, one in each lane.
+    """A batch of episodes, one in each lane. Subclass it, write the methods that you need, and `register` it.
+
+    Every array has the lanes as its first axis; a single env is a batch of one. A step calls `act`, runs the built-in
+    task that you subclassed, if any, and calls `advance`, `reward` and `terminated`. It does so for all lanes, and
+    ignores the lanes that are about to `begin`. Then it calls `observe` and `evidence`.
 
     Attributes:
-        settings: The task's checked arguments.
+        family: The kind of world.
+        Settings: The class of its arguments.
+        goal: What a player is to do, in a sentence.
+        policy_set: The name of the built-in policies and training settings that suit it.
+        policies: Further policies, by name: anything that `ouagents.load_policy` takes.
+        training: Training settings that differ from those of its policy set.
+        lanes: How many episodes run side by side.
+        settings: The arguments in force. A number that differs by lane is a (lanes,) array there.
+        current: Each adjustable argument as a (lanes,) array, whether or not lanes differ.
+        random: Draws that follow each lane's seed.
+        observation_parts: The slice of an observation that each named part takes. With a horizon, the share of it
+            that is left is the part `time_left`. An observer's belief follows them all.
+        action_parts: The same for an action.
         action_size: The length of an action.
         low: The least that each entry of an observation can be. The most is 1.
-        horizon: The step at which an episode terminates, or 0 for none. If there is one, the share of it that is
-            left is the last entry of the observation.
+
+    Args:
+        settings: The checked arguments.
+        lanes: The size of the batch.
+        limit: The step at which episodes are truncated, or 0 for none.
     """
 
-    Settings: ClassVar[type]
-    options: ClassVar[tuple[str, ...]] = ()
-    settings: Any
+    family: ClassVar[Family]
+    Settings: ClassVar[type[base.Settings]] = base.Settings
+    goal: ClassVar[str] = ""
+    policy_set: ClassVar[str] = ""
+    policies: ClassVar[Mapping[str, Any]] = {}
+    training: ClassVar[Mapping[str, Any]] = {}
+    reset_options: ClassVar[tuple[str, ...]] = ()
+    horizon_argument: ClassVar[str] = "horizon"
 
-    def __init__(
-        self,
-        kernel: Callable[..., Any],
-        evidence: Evidence,
-        fields: Mapping[str, Field],
-        *,
-        action_size: int,
-        low: list[float],
-        horizon: int,
-        limit: int,
-        tile_cost: float,
-        baked: tuple[str, ...] = (),
-    ) -> None:
-        self.evidence, self.lanes = evidence, evidence.due.lanes
-        self.action_size, self.horizon = action_size, horizon
-        self.low = np.array(low + [0] * (horizon > 0), np.float32)
-        self._key, self._episode, self._step = (Lanes(self.lanes, rows, np.uint32) for rows in (2, 1, 1))
-        self._chosen = Lanes(self.lanes, 1, bool)
-        self.choose(None)
-        shared: dict[str, Field] = {
-            **vars(evidence),
-            "number_count": evidence.numbers.rows,
-            "flag_count": evidence.flags.rows,
-            "key": self._key,
-            "episode": self._episode,
-            "step": self._step,
+    _kernel: ClassVar[Callable[..., Any]] = task_kernel.KERNEL
+    _baked: tuple[str, ...] = ()
+    _tile_cost: float = 30
+
+    def __init_subclass__(cls) -> None:
+        if "reward" in vars(cls) and "ceiling" not in vars(cls):
+            cls.ceiling = Task.ceiling  # type: ignore[method-assign]
+
+    def __init__(self, settings: base.Settings, lanes: int, limit: int = 0) -> None:
+        self.lanes = lanes
+        self.lane_settings: LaneSettings[Any] = LaneSettings(settings, lanes)
+        self.settings: Any = settings
+        self.current: SimpleNamespace = self.lane_settings.current
+        self.shared, self.random = self._shared_rows(), Noise(lanes)
+        self._chosen = Lanes(lanes, 1, bool)
+        self._choose(None)
+        lows = self._built_in_parts() | ({"time_left": [0]} if self.horizon else {})
+        actions = self.action_sizes()
+        self.action_parts, self.action_size = _slices(actions), sum(actions.values())
+        seen_size = sum(map(len, lows.values()))
+        clock: dict[str, Field] = {
+            "number_count": self.shared.numbers.rows,
+            "flag_count": self.shared.flags.rows,
             "chosen": self._chosen,
-            "horizon": horizon,
+            **self.random._fields(),
+            "has_horizon": self.horizon > 0,
             "limit": limit,
-            "action": Scratch(action_size),
-            "action_size": action_size,
-            "seen": Scratch(len(self.low)),
-            "seen_size": len(self.low),
+            "action": Scratch(self.action_size),
+            "action_size": self.action_size,
+            "seen": Scratch(seen_size),
+            "seen_size": seen_size,
         }
-        arguments = (int, int, np.float32, np.float32, float, bool, np.float32, bool)
-        self.program = Program(kernel, arguments, self.lanes, shared | dict(fields), tile_cost, baked)
+        fields = [self.shared.fields(), clock, *self._fields(), self._adjustable_fields()]
+        cost = self._tile_cost + 3 * self.action_size
+        self.program = Program(type(self)._kernel, task_kernel.ARGUMENTS, lanes, fields, cost, self._baked)
+        self.setup()
+        self.numpy_rules = NumpyRules(self) if self._needs_numpy() else None
+        for name, size in ({} if self.numpy_rules is None else self.numpy_rules.part_sizes).items():
+            if name in lows:
+                raise ValueError(f"{type(self).__name__}.observe gives a part {name!r}, which it has already")
+            lows[name] = [-1] * size
+        self.observation_parts = _slices({name: len(part) for name, part in lows.items()})
+        self.low = np.array([each for part in lows.values() for each in part], np.float32)
 
-    def seed(self, seeds: Sequence[int], chosen: NDArray[np.bool_] | None = None) -> None:
-        """Make the next episode of each chosen lane the first of its seed."""
-        self._key.write(keys(seeds), chosen)
-        self._episode.write(2**32 - 1, chosen)
+    def setup(self) -> None:
+        """Make the arrays that you keep, once, with `self.lanes` rows."""
 
-    def choose(self, chosen: NDArray[np.bool_] | None) -> None:
-        """Say which lanes a reset is for; None is all of them."""
-        self._chosen.write(True if chosen is None else chosen[:, None])
+    def action_sizes(self) -> dict[str, int]:
+        """The parts of an action, each of whose entries is from −1 to 1.
 
-    def prepare(self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None, needs_prior: bool) -> None:
-        """Check a reset's options, and only then apply them. `needs_prior`: the truth must be one that can be drawn."""
-        checks.known("reset option", options.keys() - {"reset_mask", "minari_autoseed"}, self.options)
+        Returns:
+            The length of each part, by name, in order.
+        """
+        raise ValueError(f"{type(self).__name__} needs action_sizes(), which names the parts of an action")
+
+    def begin(self, lanes: Mask) -> None:
+        """Start new episodes.
+
+        Args:
+            lanes: (lanes,) true where one starts. Leave the others as they are.
+        """
+
+    def act(self, actions: Array) -> Array:
+        """Change actions before the built-in task gets them, for instance to forbid some.
+
+        Args:
+            actions: (lanes, action_size) from −1 to 1. It is a copy, which you may change.
+
+        Returns:
+            Actions of the same shape.
+        """
+        return actions
+
+    def advance(self, actions: Array) -> None:
+        """Move your own state on by a step.
+
+        Args:
+            actions: (lanes, action_size), as `act` gave them.
+        """
+
+    def reward(self, actions: Array) -> ArrayLike:
+        """What this step pays, on top of the built-in task's reward and costs.
+
+        Args:
+            actions: (lanes, action_size), as `act` gave them.
+
+        Returns:
+            (lanes,) rewards.
+        """
+        return 0.0
+
+    def terminated(self) -> ArrayLike:
+        """Which episodes this step ends, beside those that reach the horizon.
+
+        Returns:
+            (lanes,) flags.
+        """
+        return False
+
+    def observe(self) -> Mapping[str, ArrayLike]:
+        """Further parts of the observation.
+
+        Returns:
+            (lanes,) or (lanes, k) numbers from −1 to 1, by name.
+        """
+        return {}
+
+    def evidence(self) -> dict[str, Array]:
+        """What anyone could see just now. It is the env's `info`; observers learn from it, and recordings keep it.
+
+        Returns:
+            (lanes,) or (lanes, k) arrays by name, among them the family's `evidence`.
+        """
+        return self._info(self.shared.numbers.read().T, self.shared.flags.read().T)
+
+    def truth(self) -> Array:
+        """The hidden structure.
+
+        Returns:
+            A number, a vector or a matrix for each lane.
+        """
+        return np.full(self.lanes, np.nan)
+
+    def ceiling(self) -> float:
+        """The most that an episode can pay, without an observer's gain.
+
+        Returns:
+            That return, or infinity if it is unknown.
+        """
+        return math.inf
+
+    def correct(self, observer: "Observer | None", lanes: NDArray[np.intp]) -> Mask | None:
+        """Which of the task's questions, such as links, are answered rightly just now.
+
+        Args:
+            observer: The env's observer, whose most probable structure is the answer unless the task asks for one.
+            lanes: The numbers of some lanes.
+
+        Returns:
+            (len(lanes), questions) flags, or None if nobody answers.
+        """
+        return None if observer is None else observer.correct(lanes)
+
+    @property
+    def horizon(self) -> int:
+        """The step at which an episode terminates, the latest if lanes differ; or 0 for none."""
+        return int(np.max(getattr(self.settings, self.horizon_argument, 0)))
 
     @property
     def steps(self) -> NDArray[np.int64]:
         """(lanes,) the steps taken in each episode."""
-        return self._step.read()[:, 0].astype(np.int64)
+        return self.random.step.flat.astype(np.int64)
 
-    def info(self, numbers: NDArray[np.float32], flags: NDArray[np.bool_]) -> dict[str, Any]:
-        """Name what a kernel wrote out. The lane axis is the last in the arguments, if there is one."""
-        raise NotImplementedError
+    # What the envs call.
 
-    def truth(self) -> NDArray[np.float64]:
-        """The hidden structure of each lane."""
-        raise NotImplementedError
+    def _seed(self, seeds: Sequence[int], chosen: Mask | None = None) -> None:
+        """Make the next episode of each chosen lane the first of its seed."""
+        self.random.key.write(keys(seeds), chosen)
+        self.random.episode.write(2**32 - 1, chosen)
 
-    def correct(self, observer: Observer | None, lanes: NDArray[np.intp]) -> NDArray[np.bool_] | None:
-        """(lanes, links) which links are judged rightly just now, or None if nobody judges them."""
-        return None if observer is None else observer.correct(lanes)
+    def _choose(self, chosen: Mask | None) -> None:
+        """Say which lanes a reset is for; None is all of them."""
+        self._chosen.flat[:] = True if chosen is None else chosen
 
-    def new_observer(self, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> Observer:
-        """An observer for this kind of task, whose belief starts at column `offset` of an observation."""
-        raise NotImplementedError
+    def _adjust(self, beginning: Mask) -> None:
+        """Put changed arguments in force in the lanes that are about to begin."""
+        if self.lane_settings.begin(beginning):
+            self.settings, self.current = self.lane_settings.settings, self.lane_settings.current
+            self.program.replace(self._adjustable_fields())
+
+    def _latest_evidence(self) -> dict[str, Array]:
+        own = self.numpy_rules and self.numpy_rules.evidence
+        return own or self.evidence()
+
+    # What a built-in task fills in.
+
+    def _shared_rows(self) -> SharedRows:
+        return SharedRows(self.lanes)
+
+    def _built_in_parts(self) -> dict[str, list[float]]:
+        """The least value of each entry of each part that the kernel shows."""
+        return {}
+
+    def _fields(self) -> list[Mapping[str, Field]]:
+        return []
+
+    def _adjustable_fields(self) -> dict[str, Field]:
+        """The fields that follow `current`."""
+        horizon = getattr(self.current, self.horizon_argument, [self.horizon])
+        checks.integer(self.horizon_argument, int(np.min(horizon)), min(self.horizon, 1), MAX_STEPS)
+        return {"horizon": Lanes.holding(horizon, np.uint32)}
+
+    def _info(self, numbers: Array, flags: Array) -> dict[str, Any]:
+        """Name what the kernel wrote out. The lane axis is the last in the arguments, if there is one."""
+        return {}
+
+    def _prepare(
+        self, options: Mapping[str, Any], chosen: Mask | None, coming: SimpleNamespace, is_watched: bool
+    ) -> None:
+        """Check a reset's options, and only then apply them. `coming` is what `current` is about to be."""
+
+    def _needs_numpy(self) -> bool:
+        return any(getattr(type(self), name) is not getattr(Task, name) for name in _RULES)
+
+    def _before_kernel(self) -> None:
+        """In a task with NumPy rules, just before a step."""
+
+    def _after_rules(self, obs: Array, numbers: Array) -> None:
+        """In such a task, once all lanes have moved or begun. It may rewrite what the kernel wrote out."""
+
+
+def _slices(sizes: Mapping[str, int]) -> dict[str, slice]:
+    ends = np.cumsum(list(sizes.values())).tolist()
+    return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}

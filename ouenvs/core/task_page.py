@@ -7,45 +7,51 @@ import textwrap
 
 from ouenvs.core.env import task_class
 from ouenvs.core.observer import ObserverSettings
-from ouenvs.core.registry import ENTRIES, IDS
+from ouenvs.core.registry import ENTRIES
 from ouenvs.core.single import TaskEnv
-
-_BELIEF = {
-    "OU": "the probability of each strength of each link, with links in the order xy, xz, yx, yz, zx, zy",
-    "Buckle": "14 numbers for each machine, which `ouenvs.split_belief` names",
-}
 
 
 def sibling_ids(name: str) -> list[str]:
     """The ids that share this one's task, and so its page."""
-    return [other for other in IDS if ENTRIES[other].task == ENTRIES[name].task]
+    return [other for other in ENTRIES if ENTRIES[other].task == ENTRIES[name].task]
 
 
 def task_page(name: str, picture: str = "") -> str:
     """The page of the task behind an id. `picture` is Markdown to put below its introduction."""
     task, envs = task_class(name), [TaskEnv(each) for each in sibling_ids(name)]
-    introduction, *sections = re.split(r"^(\w+):\n", inspect.getdoc(task) or "", flags=re.MULTILINE)
-    belief = next(text for family, text in _BELIEF.items() if name.startswith(family))
+    introduction, *sections = re.split(r"^(\w+):\n", inspect.cleandoc(task.__doc__ or ""), flags=re.MULTILINE)
     additions = {
-        "Observation": f"An observer appends its belief: {belief}.",
+        "Observation": f"An observer appends its belief: {task.family.belief}.",
         "Reward": "An observer adds `info_weight` times its gain.",
         "Ending": "An observer with `stop_at` terminates it once the best structure is that probable.",
         "Info": "An observer adds `info_gain` and `entropy`, in bits.",
     }
-    parts = [f"# {envs[0].name}", introduction.strip(), picture, _id_table(envs)]
+    parts = [
+        f"# {envs[0].name}",
+        introduction.strip(),
+        task.goal and f"**Goal.** {task.goal}",
+        picture,
+        _id_table(envs),
+    ]
     for heading, text in zip(sections[::2], sections[1::2], strict=True):
-        parts += [f"## {heading}", textwrap.dedent(text).strip(), additions.get(heading, "")]
+        named = {"Observation": envs[0].task.observation_parts, "Action": envs[0].action_parts}.get(heading, {})
+        listed = ", ".join(f"`{key}` ({part.stop - part.start})" for key, part in named.items())
+        parts += [f"## {heading}", textwrap.dedent(text).strip(), listed and f"Parts: {listed}."]
+        parts.append(additions.get(heading, ""))
     meanings = _attributes(task.Settings) | _attributes(ObserverSettings)
     defaults = vars(ObserverSettings()) | envs[0].arguments
-    rows = [f"| `{key}` | `{json.dumps(defaults[key])}` | {text} |" for key, text in meanings.items()]
+    rows = [
+        f"| `{key}` | `{json.dumps(defaults[key])}` | {text} |" for key, text in meanings.items() if key in defaults
+    ]
     parts += ["## Arguments", "\n".join(["| Argument | Default | Meaning |", "|---|---|---|", *rows])]
+    parts.append(f"Adjustable between episodes: {', '.join(f'`{key}`' for key in envs[0].adjustable)}.")
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _id_table(envs: list[TaskEnv]) -> str:
     rows = ["| Id | Observation | Action | Own defaults |", "|---|---|---|---|"]
     for env in envs:
-        own = ", ".join(f"`{key}={json.dumps(value)}`" for key, value in ENTRIES[env.name].arguments.items())
+        own = ", ".join(f"`{key}={json.dumps(env.arguments.get(key))}`" for key in ENTRIES[env.name].arguments)
         rows.append(f"| `{env.name}` | Box{env.observation_space.shape} | Box{env.action_space.shape} | {own} |")
     return "\n".join(rows)
 

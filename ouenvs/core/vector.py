@@ -12,16 +12,26 @@ from numpy.typing import NDArray
 
 from ouenvs import checks
 from ouenvs._simd.program import Relay
-from ouenvs.core.env import INTERRUPTED, RENDER_MODES, Face, checked_actions, checked_limit, nan_error
-from ouenvs.core.observer import ENTROPY, GAIN, RESET, RESTART, REWARD, STEP, TERMINATED, TRUNCATED
+from ouenvs.core.env import INTERRUPTED, RENDER_MODES, BaseEnv, checked_actions, checked_limit, nan_error
+from ouenvs.core.rows import ENTROPY, GAIN, RESET, RESTART, REWARD, STEP, TERMINATED, TRUNCATED
+from ouenvs.core.settings import Array
 
-Array = NDArray[Any]
 Info = dict[str, Any]
 MAX_ENVS = 2**24
+_NO_ACTIONS = np.zeros(1, float32)
 
 
-class TaskVectorEnv(Face, gym.vector.VectorEnv):
-    """What `gym.make_vec` gives for every id. Lane i, seeded with s, replays the single env seeded with s + i."""
+class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
+    """What `gym.make_vec` gives for every id. Lane i, seeded with s, replays the single env seeded with s + i.
+
+    Args:
+        name: The id.
+        num_envs: The size of the batch.
+        max_episode_steps: The step at which episodes are truncated.
+        autoreset_mode: When a new episode begins: one of Gymnasium's three modes.
+        render_mode: "human", "rgb_array", "ansi" or None.
+        **arguments: The task's and its observer's: see `default_arguments`.
+    """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": 10, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
@@ -39,13 +49,10 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         if not isinstance(autoreset_mode, AutoresetMode):
             modes = [mode.value for mode in AutoresetMode]
             autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
-        self.autoreset_mode, self.metadata = (
-            autoreset_mode,
-            self.metadata | {"autoreset_mode": autoreset_mode},
-        )
+        self.autoreset_mode, self.metadata = autoreset_mode, self.metadata | {"autoreset_mode": autoreset_mode}
         self._build(name, lanes, limit, render_mode, arguments)
-        if self.observer is not None:
-            self._relay = Relay(self.task.program, self.observer.program)
+        is_compiled = self.observer and not (self.task.numpy_rules or self.observer.numpy_learning)
+        self._relay = Relay(self.task.program, self.observer.program) if self.observer and is_compiled else None
         self.single_observation_space, self.single_action_space = self._observation_box, self._action_box
         self.observation_space = batch_space(self._observation_box, lanes)
         self.action_space = batch_space(self._action_box, lanes)
@@ -62,11 +69,11 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
             self._prepare(options, chosen)
         resetting = self._all if chosen is None else chosen
         if (first := self._next_seed(None if isinstance(seeds, list) else seeds)) is not None:
-            self.task.seed(range(first, first + self.num_envs), resetting)
+            self.task._seed(range(first, first + self.num_envs), resetting)
         if isinstance(seeds, list):
-            self.task.seed([s or 0 for s in seeds], resetting & np.array([s is not None for s in seeds]))
-        self.task.choose(chosen)
-        obs, _, _, info = self._run(RESET, self._action_box.low, self._new_obs())
+            self.task._seed([s or 0 for s in seeds], resetting & np.array([s is not None for s in seeds]))
+        self.task._choose(chosen)
+        obs, _, _, info = self._run(RESET, _NO_ACTIONS, self._new_obs())
         self._waiting = self._waiting & ~resetting
         return obs, masked(info, self._all, fill=False) if chosen is None else masked(info, chosen)
 
@@ -81,27 +88,35 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
                 self._waiting = ended
             elif ended.any():
                 final_obs = obs[ended]
-                return (
-                    obs,
-                    reward,
-                    terminated,
-                    truncated,
-                    same_step_info(info, self.restart(obs), final_obs, ended),
-                )
+                return obs, reward, terminated, truncated, same_step_info(info, self.restart(obs), final_obs, ended)
         return obs, reward, terminated, truncated, masked(info, self._all, fill=False)
 
     def advance(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
-        """The bare step under `step`, for adapters: it begins anew where an episode had ended, and adds no masks."""
+        """The bare step under `step`, for adapters: it begins anew where an episode had ended.
+
+        Args:
+            actions: (num_envs, action_size).
+
+        Returns:
+            What `step` returns, but with no masks in the info.
+        """
         if self._obstacle:
             self.refuse_step(self._obstacle)
         obs, scores, ends, info = self._run(STEP, checked_actions(actions, self._action_shape), self._new_obs())
         return obs, scores[REWARD], ends[TERMINATED], ends[TRUNCATED], info
 
     def restart(self, obs: Array) -> Info:
-        """After `advance`, begin anew where an episode ended. Its `obs` and the info returned show those lanes."""
+        """After `advance`, begin anew where an episode ended.
+
+        Args:
+            obs: The observations that `advance` gave. Those of the new episodes are written into them.
+
+        Returns:
+            An info that holds for those lanes.
+        """
         if obs.shape != (self.num_envs, self._obs_size) or obs.dtype != float32 or not obs.flags.carray:
             raise ValueError("restart takes the observations that advance returned")
-        return self._run(RESTART, self._action_box.low, obs)[-1]
+        return self._run(RESTART, _NO_ACTIONS, obs)[-1]
 
     def _new_obs(self) -> Array:
         return empty((self.num_envs, self._obs_size), float32)
@@ -113,16 +128,21 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         numbers, flags = new((self._number_count, lanes), float32), new((self._flag_count, lanes), bool)
         args = order, self._obs_size, actions, obs, scores, ends, numbers, flags
         self._obstacle = INTERRUPTED
-        if not (task.program.run(*args) if observer is None else self._relay.run(args, (order, obs, scores, ends))):
+        if self._changes_wait:
+            self._adjust((task._chosen if order == RESET else task.shared.ended).flat)
+        if not (self._runner.run(*args) if self._relay is None else self._relay.run(args, (order, obs, scores, ends))):
             self._obstacle = ""
             raise nan_error(actions)
-        info = task.info(numbers, flags)
+        info = dict(task.numpy_rules.evidence) if task.numpy_rules else {}
+        info = info or task._info(numbers, flags)
         if observer is not None:
+            if self._relay is None:
+                observer.runner.run(order, obs, scores, ends)
             info["info_gain"], info["entropy"] = scores[GAIN], scores[ENTROPY]
         for guest in self.guests:
             guest.follow(order, obs, ends)
-        if self.screen is not None:
-            self.screen.note(self, order, actions, obs, scores, numbers, flags)
+        if self.renderer is not None:
+            self.renderer.note(self, order, actions, obs, scores, numbers, flags)
         self._obstacle = ""
         return obs, scores, ends, info
 
@@ -131,7 +151,7 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
         return self._frames()
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._close_screen()
+        self._close_renderer()
 
     def _checked_seeds(self, seed: Any) -> int | list[int | None] | None:
         if seed is None:
@@ -142,15 +162,22 @@ class TaskVectorEnv(Face, gym.vector.VectorEnv):
             raise ValueError(f"a list of seeds must have one for each of {self.num_envs} envs, not {len(seed)}")
         return [None if each is None else checks.integer("seed", each) for each in seed]
 
-    @property
-    def network(self) -> NDArray[np.float64]:
-        """The hidden (num_envs, n, n) networks of an OU task."""
-        return self._truth("network")
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Read an argument or an attribute, as from Gymnasium's sync and async vector envs.
 
-    @property
-    def world(self) -> NDArray[np.float64]:
-        """The hidden (observed, hidden) strengths in each lane of a BUCKLE task."""
-        return self._truth("world")
+        Args:
+            name: An argument, or an attribute that a single env has.
+
+        Returns:
+            Its value in each env. For an argument, that is the one in force.
+        """
+        for settings in self._lane_settings():
+            if name in vars(settings.current):
+                return tuple(None if each != each else each for each in getattr(settings.current, name).tolist())
+        if name in ("truth", "posterior", self.task.family.truth):
+            return tuple(getattr(self, name))
+        value = getattr(self, f"single_{name}" if name.endswith("_space") else name, self.arguments.get(name, ...))
+        return (getattr(self, name) if value is ... else value,) * self.num_envs
 
     @property
     def posterior(self) -> tuple[Any, ...]:

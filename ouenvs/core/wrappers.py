@@ -11,17 +11,16 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
 
-from ouenvs.core.env import Face
-from ouenvs.core.observer import ENTROPY, GAIN, RESTART, REWARD, STEP, ObserverSettings
+from ouenvs.core.env import BaseEnv
+from ouenvs.core.observer import Observer, ObserverSettings, new_observer
+from ouenvs.core.rows import ENTROPY, GAIN, RESTART, REWARD, STEP
+from ouenvs.core.settings import Array
 from ouenvs.core.vector import masked, same_step_info
-
-Array = NDArray[Any]
 
 
 class _Guest:
-    """An observer that follows a face's kernel calls, and keeps what it made of them for its wrapper.
+    """An observer that follows an env's kernel calls, and keeps what it made of them for its wrapper.
 
     Attributes:
         obs: (lanes, size) observations whose first columns are left for the wrapped environment's.
@@ -31,43 +30,41 @@ class _Guest:
     """
 
     def __init__(self, env: Any, space: gym.Space[Any], settings: ObserverSettings) -> None:
-        if not isinstance(face := env.unwrapped, Face):
+        if not isinstance(base := env.unwrapped, BaseEnv):
             raise ValueError(
-                f"an observer needs an ouenvs environment, not {type(face).__name__}. "
+                f"an observer needs an ouenvs environment, not {type(base).__name__}. "
                 "In a sync or async vector env, give each env a BayesianObserver"
             )
         if not (isinstance(space, gym.spaces.Box) and len(space.shape) == 1):
             raise ValueError(f"the belief can be appended only to a flat Box, not to {space}: apply the observer first")
-        self.face, self.width = face, space.shape[0]
-        self.observer = face.task.new_observer(settings, face.task.evidence, self.width)
-        low, high = (
-            np.append(space.low, self.observer.low),
-            np.append(space.high, np.ones_like(self.observer.low)),
-        )
+        self.base, self.width = base, space.shape[0]
+        self.observer = new_observer(base.task, settings, offset=self.width)
+        low, high = np.append(space.low, self.observer.low), np.append(space.high, np.ones_like(self.observer.low))
         self.space = gym.spaces.Box(low.astype(np.float32), high.astype(np.float32))
-        self._shape, self.has_begun = (face.task.lanes, len(low)), False
-        self._is_direct = (env.env if type(env) is gym.wrappers.TimeLimit else env) is face
+        self._shape, self.has_begun = (base.task.lanes, len(low)), False
+        self._is_direct = (env.env if type(env) is gym.wrappers.TimeLimit else env) is base
         self.scores: Any = None
         self.restart: tuple[Array, Array] | None = None
 
     def visit(self, call: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         """Make a call on the wrapped environment, and follow all that it does."""
         self.obs, self.scores, self.restart = np.empty(self._shape, np.float32), None, None
-        self.face.guests.append(self)
+        self.base.guests.append(self)
         try:
             return call(*args, **kwargs)
         finally:
-            self.face.guests.pop()
+            self.base.guests.pop()
 
     def follow(self, order: int, obs: Array, ends: Array) -> None:
         if order == STEP and self.scores is not None:
             raise ValueError("a wrapper below the observer takes steps that it does not show: apply the observer first")
         if not self._is_direct:
-            self._shown = obs[..., : len(self.face.task.low)].copy()
+            self._shown = obs[..., : len(self.base.task.low)].copy()
         scores = self.latest = np.zeros((3, self._shape[0]))
         if order == RESTART:
             self.restart = self.obs.copy(), scores
-        self.observer.program.run(order, self.obs, scores, ends)
+        self.observer._follow()
+        self.observer.runner.run(order, self.obs, scores, ends)
         if order != RESTART:
             if self.scores is not None:  # a wrapper below went on to reset
                 scores = scores.copy()
@@ -81,7 +78,7 @@ class _Guest:
 
     def step(self, env: Any, action: Any) -> tuple[Any, ...]:
         if not self.has_begun:
-            self.face.refuse_step("no episode has begun since the observer was added")
+            self.base.refuse_step("no episode has begun since the observer was added")
         obs, *rest = self.visit(env.step, action)
         return self._with_belief(obs), *rest
 
@@ -89,23 +86,31 @@ class _Guest:
         if not (self._is_direct or np.array_equal(obs[..., : self._shown.shape[-1]], self._shown)):
             raise ValueError(
                 "a wrapper below the observer changes the observation, and the belief would give away what it hides. "
-                "If it hides nothing, as in scaling, apply the observer first"
+                "If it hides nothing, as in scaling, apply the observer first; for noisy sensors, see world="
             )
         self.obs[:, : self.width] = obs
         return self.obs
 
 
 class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordConstructorArgs):
-    """Watch any OU or BUCKLE environment with a Bayesian observer, and pay for what it learns.
+    """Watch any ouenvs environment with an observer, and pay for what it learns.
 
-    It appends the belief to the observation, and adds `info_gain` and `entropy`, in bits, to `info`. Its arguments
-    are those of `ObserverSettings`, which every id takes too.
+    It appends the belief to the observation, and adds `info_gain` and `entropy`, in bits, to `info`. Every id takes
+    the same arguments.
+
+    Args:
+        env: A single env from `gym.make`. Wrappers on it must not change its observations or skip its steps.
+        observer: "normative", "local", or a subclass of `Observer`.
+        gain: What is paid, in bits: "entropy", "surprise" or "truth".
+        info_weight: The reward is the env's own plus this times the gain.
+        stop_at: End the episode when the best structure reaches this probability.
+        parameters: "known" or "uncertain".
     """
 
     def __init__(
         self,
         env: gym.Env[Array, Array],
-        observer: str = "normative",
+        observer: str | type[Observer] = "normative",
         gain: str = "entropy",
         info_weight: float = 1.0,
         stop_at: float | None = None,
@@ -142,12 +147,21 @@ class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.Record
 
 
 class VectorBayesianObserver(gym.vector.VectorWrapper):
-    """`BayesianObserver` for the vector environments that `gym.make_vec` gives, in any autoreset mode."""
+    """`BayesianObserver` for the vector environments that `gym.make_vec` gives, in any autoreset mode.
+
+    Args:
+        env: A native vector env. Wrappers on it must not change its observations or skip its steps.
+        observer: "normative", "local", or a subclass of `Observer`.
+        gain: What is paid, in bits: "entropy", "surprise" or "truth".
+        info_weight: The reward is the env's own plus this times the gain.
+        stop_at: End an episode when the best structure reaches this probability.
+        parameters: "known" or "uncertain".
+    """
 
     def __init__(
         self,
         env: gym.vector.VectorEnv,
-        observer: str = "normative",
+        observer: str | type[Observer] = "normative",
         gain: str = "entropy",
         info_weight: float = 1.0,
         stop_at: float | None = None,
@@ -167,7 +181,7 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         chosen = np.asarray((options or {}).get("reset_mask", self._all))
         if not (self._guest.has_begun or chosen.all()):
-            self._guest.face.refuse_step("no episode has begun in all envs since the observer was added")
+            self._guest.base.refuse_step("no episode has begun in all envs since the observer was added")
         obs, info = self._guest.reset(self.env, seed, options)
         if not isinstance(info, dict):
             raise ValueError("a wrapper below has changed the form of info: apply the observer first")

@@ -17,7 +17,7 @@ from ouenvs.core.task import Task
 from ouenvs.ou.networks import from_links, to_links
 from ouenvs.ou.tasks.control import Control
 from ouenvs.ou.tasks.identify import Identify
-from ouenvs.ou.tasks.sliders import SliderSettings
+from ouenvs.ou.tasks.settings import SliderSettings
 
 Array = NDArray[Any]
 Part = tuple[str, int]

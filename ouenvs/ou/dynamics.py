@@ -10,7 +10,7 @@ from ouenvs import checks
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.functions import clip
 from ouenvs._simd.memory import Numbers, as_numbers
-from ouenvs._simd.noise import fill_normal, keys, padded
+from ouenvs._simd.noise import STEPPING, fill_normal, keys, padded
 from ouenvs._simd.program import Program, at
 from ouenvs._simd.state import Field, Lanes, Scratch
 from ouenvs._simd.vectors import WIDTH, where
@@ -18,24 +18,43 @@ from ouenvs.ou.networks import checked_networks
 
 
 @inline
+def expected_value(value: Any, attractor: Any, omega: Any) -> Any:
+    """The mean of an OU step: v + ω (attractor − v). Stepping, the likelihood and planning all use it.
+
+    Args:
+        value: The variable before the step. Each argument is a number or an array, and they broadcast.
+        attractor: Where it is pulled to: Σ θ v_cause, over its causes.
+        omega: The share of the way that it moves in a step.
+
+    Returns:
+        Its expected value after the step, before noise and the bound.
+    """
+    return value + omega * (attractor - value)
+
+
+@inline
 def step_values(ou: Any) -> None:
     """Eq. 4: v' = clip(v + ω (rest + Σ θ v_cause − v) + σ ε), or the hand's position where a variable is held."""
     n, values, network, noise, moved = ou.n, ou.values, ou.network, ou.noise, ou.moved
-    fill_normal(ou, noise, n)
+    fill_normal(ou, STEPPING, 0, noise, n)
     for effect in range(n):
         attractor = ou.rest[effect]
         for cause in range(n):
             attractor += network[cause * n + effect] * values[cause]
-        free = values[effect] + ou.omega * (attractor - values[effect]) + ou.sigma * noise[effect]
-        moved[effect] = clip(where(ou.held[effect], ou.hand[effect], free), -ou.bound, ou.bound)
+        mean = ou.own_mean[effect] if ou.has_own_mean else expected_value(values[effect], attractor, ou.omega[0])
+        free = mean + ou.sigma[0] * noise[effect]
+        moved[effect] = clip(where(ou.held[effect], ou.hand[effect], free), -ou.bound[0], ou.bound[0])
     for effect in range(n):
         values[effect] = moved[effect]
 
 
-def dynamics_fields(n: int, omega: float, sigma: float, bound: float, dtype: DTypeLike) -> dict[str, Field]:
-    """What `step_values` needs, beside `values`, `held`, `network` and the lanes' noise."""
+def dynamics_fields(n: int, dtype: DTypeLike, own_mean: Lanes | None = None) -> dict[str, Field]:
+    """What `step_values` needs, beside the rows `values`, `held`, `network`, `omega`, `sigma`, `bound` and noise.
+
+    `own_mean` are rows that stand in for the expected values, which a user's world fills before each step.
+    """
     scratch = {name: Scratch(padded(n), dtype) for name in ("noise", "moved", "hand", "rest")}
-    return {"n": n, "omega": omega, "sigma": sigma, "bound": bound, **scratch}
+    return {"n": n, "has_own_mean": own_mean is not None, "own_mean": own_mean or Lanes(1, 0, dtype), **scratch}
 
 
 class Trajectory(NamedTuple):
@@ -52,11 +71,7 @@ def _simulate(header: Any, steps: int, means: Numbers, hands: Numbers, out: Numb
             ou.step[0] = step + 1
             for i in range(ou.n):
                 position = hands[step * ou.n + i]
-                ou.rest[i], ou.hand[i], ou.held[i] = (
-                    means[step * ou.n + i],
-                    position,
-                    not math.isnan(position),
-                )
+                ou.rest[i], ou.hand[i], ou.held[i] = means[step * ou.n + i], position, not math.isnan(position)
             step_values(ou)
             for lane in range(min(WIDTH, ou.lanes - tile * WIDTH)):
                 row = out + ((tile * WIDTH + lane) * (steps + 1) + step + 1) * ou.n
@@ -90,6 +105,9 @@ def simulate(
         interventions: Where hands hold the variables, with NaN for a free one: (n,) or (steps, n).
         runs: How many independent runs to make. Given, it adds a first axis.
         seed: Run i has the noise of an environment's first episode with seed + i.
+
+    Returns:
+        `values` and `held`, each (steps + 1, n), or (runs, steps + 1, n).
     """
     networks = checked_networks("theta", theta, limit=math.inf)
     n, steps = networks.shape[-1], checks.integer("steps", steps, 0, 2**32 - 1)
@@ -97,7 +115,7 @@ def simulate(
         runs = len(networks)
     lanes = 1 if runs is None else checks.integer("runs", runs, 1)
     limit = math.inf if bound is None or bound == math.inf else checks.positive("bound", bound)
-    fields = dynamics_fields(n, checks.positive("omega", omega), checks.number("sigma", sigma, 0), limit, np.float64)
+    numbers = {"omega": checks.positive("omega", omega), "sigma": checks.number("sigma", sigma, 0), "bound": limit}
     size = ((steps + 1) * n * (9 * lanes + 16)) + 16 * max(lanes, WIDTH) * n * n
     checks.fits_in_memory("this simulation", size, "ask for fewer steps or runs")
     first = _spread("start", start, (lanes, n))
@@ -119,7 +137,9 @@ def simulate(
     state["key"].write(keys([seed + lane for lane in range(lanes)]))
     values, held = np.empty((lanes, steps + 1, n)), np.zeros((lanes, steps + 1, n), bool)
     values[:, 0], held[:, 1:] = first, ~np.isnan(hands)
-    program = Program(_simulate, (int, float, float, float), lanes, fields | state, steps * n * (40 + n))
+    constants = {name: Lanes.holding([number], np.float64) for name, number in numbers.items()}
+    fields = (dynamics_fields(n, np.float64), constants, state)
+    program = Program(_simulate, (int, float, float, float), lanes, fields, steps * n * (40 + n))
     program.run(steps, _spread("means", means, (steps, n)), hands, values)
     if limit == math.inf and not np.isfinite(values).all():
         raise ValueError("the network is unstable and its values overflowed: give a bound, or fewer steps")

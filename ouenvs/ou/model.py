@@ -1,13 +1,15 @@
 """The parameters of an OU network, and the prior over its links."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ouenvs import checks
+from ouenvs.core.settings import Settings
 
 MAX_VARIABLES = 256
 # Within these limits a squared residual, in units of sigma, fits in a float32.
@@ -15,7 +17,7 @@ MAX_STRENGTH, MAX_OMEGA, MAX_RATIO = 100.0, 10.0, 1e12
 
 
 @dataclass(frozen=True, kw_only=True)
-class OUModel:
+class OUModel(Settings):
     """What an observer assumes, and what uniform or sparse networks are drawn from.
 
     Attributes:
@@ -79,14 +81,10 @@ class OUModel:
         weights = np.exp(logs - logs.max())
         return weights / weights.sum()
 
-    def check_resolution(self) -> None:
-        """Refuse noise so small that an observer would mistake the rounding of float32 values for evidence."""
-        least = 1e-6 * self.bound * (1 + self.omega * max(map(abs, self.strengths)))
-        if self.sigma < least:
-            raise ValueError(
-                f"sigma={self.sigma:g} is lost in the rounding of float32 values, and the observer would be sure "
-                f"and wrong: raise it above {least:.2g}, or lower bound"
-            )
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """The model among an env's or an episode's arguments. Those that are left out have the paper's values."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
 
     def allows(self, networks: NDArray[np.float64]) -> bool:
         """Whether the prior gives each of these (..., n, n) networks some probability."""

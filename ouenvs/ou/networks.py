@@ -18,7 +18,14 @@ from ouenvs.ou.model import MAX_STRENGTH, OUModel
 
 
 def from_links(links: ArrayLike) -> NDArray[np.float64]:
-    """(..., n(n−1)) strengths as (..., n, n) networks. For three variables the order is xy, xz, yx, yz, zx, zy."""
+    """Networks from lists of their links.
+
+    Args:
+        links: (..., n(n−1)) strengths. For three variables the order is xy, xz, yx, yz, zx, zy.
+
+    Returns:
+        (..., n, n) networks, with a zero diagonal.
+    """
     links = np.asarray(links, np.float64)
     n = round(0.5 + (0.25 + links.shape[-1]) ** 0.5)
     networks = np.zeros((*links.shape[:-1], n, n))
@@ -27,7 +34,14 @@ def from_links(links: ArrayLike) -> NDArray[np.float64]:
 
 
 def to_links(networks: ArrayLike) -> NDArray[Any]:
-    """The inverse of `from_links`."""
+    """The inverse of `from_links`.
+
+    Args:
+        networks: (..., n, n), or anything else that is laid out by cause and effect.
+
+    Returns:
+        (..., n(n−1)) the entries off the diagonal, row by row.
+    """
     networks = np.asarray(networks)
     return networks[..., ~np.eye(networks.shape[-1], dtype=bool)]
 
@@ -87,13 +101,12 @@ def listed_networks(networks: Any) -> NDArray[np.float64] | None:
 
 
 def sampler_fields(model: OUModel, listed: NDArray[np.float64] | None) -> dict[str, Field]:
-    """What `draw_network` needs, beside `n`, `network` and the lanes' noise."""
+    """What `draw_network` needs, beside `n`, `network`, noise and `parents_below`, which sums `parent_counts`."""
     return {
         "listed": Table([] if listed is None else listed),
         "listed_count": 0 if listed is None else len(listed),
         "levels": Table(model.levels),
         "level_count": len(model.levels),
-        "parents_below": Table(model.parent_counts().cumsum()),
         "most_parents": model.most_parents,
         "chances": Scratch(padded(model.n)),
     }

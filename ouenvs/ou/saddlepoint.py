@@ -10,10 +10,10 @@ from collections import namedtuple
 
 import numpy as np
 
-from ouenvs.kernels.compiler import inline
-from ouenvs.kernels.functions import clip, log
-from ouenvs.kernels.memory import Rows
-from ouenvs.kernels.vectors import Mask, Vec, any_lane, doubles, floats, where
+from ouenvs._simd.compiler import inline
+from ouenvs._simd.functions import clip, log
+from ouenvs._simd.memory import Rows
+from ouenvs._simd.vectors import Mask, Vec, any_lane, doubles, floats, where
 
 STRENGTH_SHAPE = 5.0
 MOST_ITERATIONS = 100

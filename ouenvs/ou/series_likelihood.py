@@ -43,7 +43,7 @@ def log_likelihoods(
                 table = Lanes(len(rows), rows.shape[1], np.float64)
                 table.write(rows)
                 own: dict[str, Field] = {"steps": table, "factors": len(group), "sums": Scratch(space.size, np.float64)}
-                program = Program(_sum_steps, (float,), len(rows), fields | own, len(group) * step_cost(space, draws))
+                program = Program(_sum_steps, (float,), len(rows), [fields, own], len(group) * step_cost(space, draws))
                 out = np.empty((len(program.shares), len(group), space.size))
                 program.run(out)
                 totals[group] = out.sum(0) + constant
@@ -75,7 +75,7 @@ def _sum_steps(header: Any, out: Numbers) -> None:
         for tile in range(m.first, m.last):
             steps, live = at(header, tile).steps, first_lanes(m.lanes - tile * WIDTH)
             effect = steps + m.factors * m.slots
-            weigh_step(m, steps + factor * m.slots, 1, effect[0], effect[1], effect[2] > 0)
+            weigh_step(m, steps + factor * m.slots, effect[0], effect[1], effect[2] > 0)
             for k in range(m.size):
                 m.sums[k] += where(live, m.log_likelihood[k], 0.0)
         for k in range(m.size):

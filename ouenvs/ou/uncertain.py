@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from ouenvs.kernels.compiler import inline
-from ouenvs.kernels.functions import IMPOSSIBLE, clip, exp, log, tail_distance
-from ouenvs.kernels.memory import Rows
-from ouenvs.kernels.state import Field, Scratch, Table
-from ouenvs.kernels.vectors import Mask, Vec, any_lane, doubles, floats, masks, where
+from ouenvs._simd.compiler import inline
+from ouenvs._simd.functions import IMPOSSIBLE, clip, exp, log, tail_distance
+from ouenvs._simd.memory import Rows
+from ouenvs._simd.state import Field, Scratch, Table
+from ouenvs._simd.vectors import Mask, Vec, any_lane, doubles, floats, masks, where
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.saddlepoint import (
     LOG_ROOT_2PI,
@@ -54,8 +54,6 @@ def uncertain_fields(space: Hypotheses) -> dict[str, Field]:
     """What `weigh_uncertain` needs, beside the tree of configurations."""
     nodes, weights = np.polynomial.hermite_e.hermegauss(_NODES)
     return {
-        "mean_omega": space.model.omega,
-        "mean_precision": 1 / space.model.sigma,
         "mean_strengths": Table(space.model.levels, np.float64),
         "nodes": Table(nodes, np.float64),
         "node_log_weights": Table(np.log(weights) + nodes**2 / 2, np.float64),
@@ -67,16 +65,16 @@ def uncertain_fields(space: Hypotheses) -> dict[str, Field]:
 
 
 @inline
-def weigh_uncertain(m: Any, causes: Rows, stride: int, before: Vec, after: Vec, censored: Mask) -> None:
+def weigh_uncertain(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mask) -> None:
     """Fill `m.log_likelihood`, as `likelihood.weigh_step` describes."""
-    omega, precision = doubles(m.mean_omega), doubles(m.mean_precision)
+    omega, precision = doubles(m.parameters[0]), doubles(m.parameters[1])
     unit = where(after < 0, -precision, precision)  # mirrored, so that a censored step is at the upper bound
     move, pull = unit * (doubles(after) - doubles(before)), unit * omega * doubles(before)
     for k in range(m.size):
         count: Any = np.int64(m.depth[k])
         if count:  # the pushes before this one are those of its parent in the tree
             slot, level = divmod(m.link[k], m.level_count)
-            m.pushes[count - 1] = unit * omega * m.mean_strengths[level] * doubles(causes[slot * stride])
+            m.pushes[count - 1] = unit * omega * m.mean_strengths[level] * doubles(causes[slot])
         step = Step(move, pull, gammas_of(m.pushes, count), censored)
         log_likelihood = _integrate(m, step, _highest_peak(step))
         m.log_likelihood[k] = where(censored, min(log_likelihood, 0.0), log_likelihood + wide_log(precision))

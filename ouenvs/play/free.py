@@ -11,6 +11,8 @@ from typing import Any
 import gymnasium as gym
 
 from ouenvs import checks, storage
+from ouenvs.core.env import checked_arguments
+from ouenvs.core.registry import checked_id
 from ouenvs.drawing.scene import kind_of
 from ouenvs.play.game import Game, Round
 from ouenvs.play.keeper import Keeper

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ouenvs.buckle.observer import TRIAL
 from ouenvs.drawing.scene import CHANCE, HIDDEN, OBSERVED, Array, is_fixed_table, kind_of, stream_answers, task_series
-from ouenvs.observers.stream import TRIAL
 from ouenvs.ou.networks import from_links
 from ouenvs.ou.tasks.sliders import SliderTask
 from ouenvs.recording.episode import Episode

@@ -91,7 +91,7 @@ def test_foresight_against_the_moments_of_all_graphs():
     observer = env.unwrapped.observer
     scores = (
         Foresight(env.unwrapped.settings, observer.hypotheses)
-        .outlook(observer.log_weights, values[:, None] / 100)
+        .outlook(observer.log_weights.transpose(1, 2, 0), values[:, None] / 100)
         .scores
     )
     drifted = values + 0.1 * (values @ np.tensordot(weights, graphs, 1) - values)

@@ -1,8 +1,7 @@
 import gymnasium as gym
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy.special import entr, rel_entr
 
 import direct

@@ -16,20 +16,10 @@ from gymnasium.vector import AutoresetMode
 
 import ouenvs
 from ouenvs._simd import threads
-from rollouts import episode, play, random_actions, same, short
+from rollouts import episode, play, play_vector, random_actions, same, short
 
 pytestmark = pytest.mark.parametrize("env_id", ouenvs.IDS)
 each_mode = pytest.mark.parametrize("mode", list(AutoresetMode))
-
-
-def play_vector(env, actions, seed):
-    results = [env.reset(seed=seed)]
-    for action in actions:
-        results.append(env.step(action))
-        ended = results[-1][2] | results[-1][3]
-        if ended.any() and env.metadata["autoreset_mode"] is AutoresetMode.DISABLED:
-            results.append(env.reset(options={"reset_mask": ended}))
-    return results
 
 
 def test_gymnasiums_checker(env_id):

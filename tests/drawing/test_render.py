@@ -28,7 +28,7 @@ def rolled(env_id, steps=12, mode="rgb_array", **arguments):
 
 
 def scene_of(env):
-    return env.unwrapped.screen.scenes()[0]
+    return env.unwrapped.renderer.scenes()[0]
 
 
 @pytest.mark.parametrize("env_id", ouenvs.IDS)
@@ -122,7 +122,7 @@ def test_each_lane_shows_what_a_single_env_would(env_id, arguments, mode):
             if mode is AutoresetMode.DISABLED and ended.any():
                 env.reset(options={"reset_mask": ended})
         endings += ended.sum()
-        for ours, single in zip(native.screen.scenes(), map(scene_of, sync.envs), strict=True):
+        for ours, single in zip(native.renderer.scenes(), map(scene_of, sync.envs), strict=True):
             assert (ours.step, ours.truth is None) == (single.step, single.truth is None)
             np.testing.assert_allclose(ours.belief.entropy, single.belief.entropy, atol=1e-4)
             for name, series in single.steps.items():
@@ -143,7 +143,7 @@ def test_a_wrapper_is_drawn_like_an_observer_of_the_envs_own():
 def test_windows_are_independent_and_survive_copies(monkeypatch):
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     first, second = (rolled("OUDiscover-v0", 2, "human") for _ in range(2))
-    windows = [env.unwrapped.screen._monitor for env in (first, second)]
+    windows = [env.unwrapped.renderer._monitor for env in (first, second)]
     pygame.event.post(pygame.Event(pygame.WINDOWCLOSE, window=windows[0]._window.opened))
     second.render()
     assert [each._window is None for each in windows] == [True, False]
@@ -167,7 +167,7 @@ def test_drawing_goes_on_after_another_environment_shuts_pygame_down(monkeypatch
             call()
         frames = [env.render() for env in envs]
         if mode == "human":
-            windows = [env.unwrapped.screen._monitor._window.opened for env in envs]
+            windows = [env.unwrapped.renderer._monitor._window.opened for env in envs]
             assert windows[0].id != windows[1].id
             frames = [pygame.surfarray.array3d(window.get_surface()) for window in windows]
         assert all(frame.std() > 5 for frame in frames)

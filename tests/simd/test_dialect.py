@@ -1,6 +1,7 @@
 """Compiled vectors do what NumPy's arrays do."""
 
 import numpy as np
+import pytest
 
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.program import Program, at
@@ -45,5 +46,11 @@ def test_mixed_arithmetic_promotes_as_numpys_does():
     fields = {name: Lanes(16, 1, row.dtype) for name, row in ROWS.items()} | {"out": Lanes(16, 17, np.float64)}
     for name, row in ROWS.items():
         fields[name].write(row[:, None])
-    Program(kernel, (), 16, fields, 1).run()
+    Program(kernel, (), 16, [fields], 1).run()
     np.testing.assert_array_equal(fields["out"].read().T, np.concatenate(expressions(**ROWS), dtype=float))
+
+
+@pytest.mark.parametrize("fields", [[{"limit": 5, "n": 3}, {"limit": 2.5}], [{"lanes": 1}]])
+def test_a_repeated_field_name_is_refused(fields):
+    with pytest.raises(ValueError, match=r"two fields named '(limit|lanes)'"):
+        Program(kernel, (), 16, fields, 1)

@@ -18,7 +18,7 @@ def computed(x, row):
     x = np.float32(x)
     fields = {"x": Lanes(len(x)), "out": Lanes(len(x), 5)}
     fields["x"].write(x[:, None])
-    Program(apply_all, (), len(x), fields, 1).run()
+    Program(apply_all, (), len(x), [fields], 1).run()
     return x.astype(float), fields["out"].read()[:, row].astype(float)
 
 
@@ -56,5 +56,5 @@ def test_transposes_touch_nothing_beyond_their_block():
         for columns in (1, 6, 16, 17, 40):
             source = np.random.default_rng(0).random((lanes, columns), np.float32)
             target = np.full((lanes + 1, columns + 3), -1, np.float32)
-            Program(through_rows, (int, "f4", "f4"), lanes, {"rows": Scratch(48)}, 1).run(columns, source, target)
+            Program(through_rows, (int, "f4", "f4"), lanes, [{"rows": Scratch(48)}], 1).run(columns, source, target)
             np.testing.assert_array_equal(target, np.pad(source, ((0, 1), (0, 3)), constant_values=-1))

@@ -33,7 +33,7 @@ def run_philox(header):
 def test_known_answers():
     words, known = Lanes(3, 6, np.uint32), np.array(KNOWN)
     words.write(known[:, :6])
-    Program(run_philox, (), 3, {"words": words}, 1).run()
+    Program(run_philox, (), 3, [{"words": words}], 1).run()
     np.testing.assert_array_equal(words.read()[:, :4], known[:, 6:])
 
 

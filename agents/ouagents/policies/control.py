@@ -45,7 +45,10 @@ class Shortlist:
 
     def log_weights(self, observer: Any) -> Array:
         """(networks, lanes), the largest in each lane being 0."""
-        logs = np.take_along_axis(observer.log_weights, self.places[..., None], 1).sum(0) - self.log_prior
+        logs = (
+            np.take_along_axis(observer.log_weights.transpose(1, 2, 0), self.places[..., None], 1).sum(0)
+            - self.log_prior
+        )
         return np.maximum(logs - logs.max(0), -40).astype(np.float32)
 
 
@@ -90,7 +93,7 @@ class ControlPlanner(BatchPolicy):
             return memory.shortlist.networks[
                 choose(memory.shortlist.log_weights(memory.observer)[None], spread[None])[0].T
             ]
-        log_weights = memory.observer.log_weights
+        log_weights = memory.observer.log_weights.transpose(1, 2, 0)
         chances = self.rng.random((len(log_weights), self.samples, len(obs)), np.float32)
         return memory.observer.hypotheses.networks(choose(log_weights, chances).T)
 

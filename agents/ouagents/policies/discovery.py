@@ -73,4 +73,6 @@ class Greedy(Explorer):
         self.foresight = Foresight(self.settings, own_observer(self.env, 1).hypotheses)
 
     def hold(self, values: Array, memory: Memory) -> Array:
-        return self.moves[self.foresight.outlook(memory.observer.log_weights, values).scores.argmax(0)]
+        return self.moves[
+            self.foresight.outlook(memory.observer.log_weights.transpose(1, 2, 0), values).scores.argmax(0)
+        ]

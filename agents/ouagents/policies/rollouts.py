@@ -41,7 +41,7 @@ class DiscoveryPlanner(Greedy):
         self.imagined.reset(seed=np.repeat(seeds, candidates, 1).ravel().tolist())
 
     def hold(self, values: Array, memory: Memory) -> Array:
-        log_weights = memory.observer.log_weights
+        log_weights = memory.observer.log_weights.transpose(1, 2, 0)
         outlook = self.foresight.outlook(log_weights, values)
         options = np.argsort(-outlook.scores, 0, kind="stable")[: self.candidates]
         chosen, needed = options[0].copy(), np.flatnonzero(memory.needed & self._unsure(outlook))
@@ -59,15 +59,18 @@ class DiscoveryPlanner(Greedy):
         env, copies = self.imagined, self.candidates * self.futures
         drawn = choose(log_weights, self.rng.random((len(log_weights), self.futures, self.group), np.float32))
         networks = np.repeat(self.hypotheses.networks(drawn.T), self.candidates, 0).reshape(-1, self.n, self.n)
+        observer: Any = env.observer
         env.reset(
             options={"network": networks, "values": np.repeat(values.T.astype(float) * self.settings.bound, copies, 0)}
         )
-        env.observer.log_weights = np.repeat(log_weights, copies, -1)
+        observer.log_weights = np.repeat(log_weights, copies, -1).transpose(2, 0, 1)
         moves, cost = np.repeat(options.ravel(), self.futures), np.zeros(env.num_envs)
         running = np.ones(env.num_envs, bool)
         for _ in range(self.depth):
             seen = env.advance(self.moves[moves])[-1]["values"]
-            outlook = self.foresight.outlook(env.observer.log_weights, seen.T / np.float32(self.settings.bound))
+            outlook = self.foresight.outlook(
+                observer.log_weights.transpose(1, 2, 0), seen.T / np.float32(self.settings.bound)
+            )
             running = running & self._unsure(outlook)
             cost += running
             moves = outlook.scores.argmax(0)

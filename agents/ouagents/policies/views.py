@@ -82,7 +82,7 @@ class MovesView(BeliefView):
     def see(self, obs: Array, began: Array, stepped: Array | None = None) -> Array:
         self.belief(obs, began, stepped)
         n, lanes, values = self.settings.n, len(obs), np.ascontiguousarray(obs[:, : self.settings.n].T)
-        outlook = self.foresight.outlook(self.observer.log_weights, values)
+        outlook = self.foresight.outlook(self.observer.log_weights.transpose(1, 2, 0), values)
         best = outlook.scores.max(0)
         up, down = outlook.scores[0:-1:2], outlook.scores[1::2]
         better, worse, sign = np.maximum(up, down), np.minimum(up, down), np.where(up >= down, 1, -1).astype(np.float32)

@@ -5,10 +5,11 @@ from typing import Any, ClassVar
 
 from ouenvs import checks
 from ouenvs._simd.compiler import inline
+from ouenvs._simd.state import Field, Lanes
 from ouenvs._simd.vectors import Vec, floats, where
 from ouenvs.buckle.observer import CAUSE, EFFECT, HIDDEN, MACHINE
 from ouenvs.buckle.tasks.trials import TrialSettings, TrialTask, begin_worlds, draw_chances, outcome, signed
-from ouenvs.core.task import task_kernel
+from ouenvs.core.task_kernel import task_kernel
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,13 +48,8 @@ def _advance(task: Any) -> Vec:
         q_hidden = where(machine == each, task.truth[2 * each + 1], q_hidden)
     effect, hidden = outcome(task, q_observed, q_hidden, press)
     trial = task.numbers
-    trial[MACHINE], trial[CAUSE], trial[EFFECT], trial[HIDDEN] = (
-        machine,
-        press,
-        effect,
-        where(peek, hidden, -1.0),
-    )
-    return where(peek, -task.peek_cost, 0.0)
+    trial[MACHINE], trial[CAUSE], trial[EFFECT], trial[HIDDEN] = machine, press, effect, where(peek, hidden, -1.0)
+    return where(peek, -task.peek_cost[0], 0.0)
 
 
 @inline
@@ -91,8 +87,18 @@ class Experiment(TrialTask):
 
     Settings = ExperimentSettings
     settings: ExperimentSettings
+    goal = "Find out what each visible button does."
+    policy_set = "experiment"
+    _kernel = KERNEL
 
-    def __init__(self, settings: ExperimentSettings, lanes: int, limit: int) -> None:
-        count, own = settings.machines, {"peek_cost": settings.peek_cost}
-        low = [0.0] * count + [-1.0] * 3
-        super().__init__(settings, lanes, limit, KERNEL, action_size=count + 2, low=low, own=own, machines=count)
+    def action_sizes(self) -> dict[str, int]:
+        return {"machine": self.settings.machines, "peek": 1, "press": 1}
+
+    def ceiling(self) -> float:
+        return 0
+
+    def _built_in_parts(self) -> dict[str, list[float]]:
+        return {"machine": [0] * self.settings.machines, "cause": [-1], "effect": [-1], "hidden": [-1]}
+
+    def _adjustable_fields(self) -> dict[str, Field]:
+        return super()._adjustable_fields() | {"peek_cost": Lanes.holding(self.current.peek_cost)}

@@ -1,13 +1,13 @@
 """Judge the hidden cause in each trial, and both strengths at the end."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from ouenvs._simd.compiler import inline
-from ouenvs._simd.state import Lanes
+from ouenvs._simd.state import Field, Lanes
 from ouenvs._simd.vectors import Mask, Vec, floats, where
 from ouenvs.buckle.observer import CAUSE, EFFECT, HIDDEN
 from ouenvs.buckle.tasks.trials import (
-    TrialSettings,
     TrialTask,
     begin_worlds,
     draw_trial,
@@ -15,7 +15,7 @@ from ouenvs.buckle.tasks.trials import (
     reveal_trial,
     signed,
 )
-from ouenvs.core.task import task_kernel
+from ouenvs.core.task_kernel import task_kernel
 
 # The prior variances of the two strengths, so that guessing the prior's mean scores 0.
 _OBSERVED_VARIANCE, _HIDDEN_VARIANCE = 2 / 9, 1 / 12
@@ -34,7 +34,7 @@ def _advance(task: Any) -> Vec:
     task.earned[0] += quadratic_score(task.action[0], task.coming[HIDDEN])
     observed, hidden = task.action[1] - task.truth[0], (task.action[2] + 1) / 2 - task.truth[1]
     strengths = 2 - observed * observed / _OBSERVED_VARIANCE - hidden * hidden / _HIDDEN_VARIANCE
-    task.due[0] = (task.earned[0] / task.horizon + strengths) / 3
+    task.due[0] = (task.earned[0] / floats(task.horizon[0]) + strengths) / 3
     draw_trial(task, task.stepped[0])
     reveal_trial(task, task.stepped[0])
     return floats(0)
@@ -74,7 +74,18 @@ class Judge(TrialTask):
         see. The true observed and hidden strengths are `env.unwrapped.world`.
     """
 
-    Settings = TrialSettings
+    goal = "Say how likely it is that the hidden button was pressed, and at the end how strong each button is."
+    policy_set = "judge"
+    _kernel = KERNEL
 
-    def __init__(self, settings: TrialSettings, lanes: int, limit: int) -> None:
-        super().__init__(settings, lanes, limit, KERNEL, action_size=3, low=[-1, -1], own={"earned": Lanes(lanes)})
+    def action_sizes(self) -> dict[str, int]:
+        return {"p_hidden": 1, "q_observed": 1, "q_hidden": 1}
+
+    def ceiling(self) -> float:
+        return 1
+
+    def _built_in_parts(self) -> dict[str, list[float]]:
+        return {"cause": [-1], "effect": [-1]}
+
+    def _fields(self) -> list[Mapping[str, Field]]:
+        return [*super()._fields(), {"earned": Lanes(self.lanes)}]

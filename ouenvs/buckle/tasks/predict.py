@@ -6,7 +6,6 @@ from ouenvs._simd.compiler import inline
 from ouenvs._simd.vectors import Mask, Vec
 from ouenvs.buckle.observer import CAUSE, EFFECT
 from ouenvs.buckle.tasks.trials import (
-    TrialSettings,
     TrialTask,
     begin_worlds,
     draw_trial,
@@ -14,7 +13,7 @@ from ouenvs.buckle.tasks.trials import (
     reveal_trial,
     signed,
 )
-from ouenvs.core.task import task_kernel
+from ouenvs.core.task_kernel import task_kernel
 
 
 @inline
@@ -60,7 +59,15 @@ class Predict(TrialTask):
         to see. The true observed and hidden strengths are `env.unwrapped.world`.
     """
 
-    Settings = TrialSettings
+    goal = "Say how likely the light is to come on."
+    policy_set = "predict"
+    _kernel = KERNEL
 
-    def __init__(self, settings: TrialSettings, lanes: int, limit: int) -> None:
-        super().__init__(settings, lanes, limit, KERNEL, action_size=1, low=[-1, -1, -1])
+    def action_sizes(self) -> dict[str, int]:
+        return {"p_effect": 1}
+
+    def ceiling(self) -> float:
+        return self.horizon
+
+    def _built_in_parts(self) -> dict[str, list[float]]:
+        return {"cause": [-1], "effect": [-1], "next_cause": [-1]}

@@ -1,6 +1,6 @@
 """What the BUCKLE tasks share: hidden worlds, and the trials that they give."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -13,12 +13,14 @@ from ouenvs._simd.memory import Rows, lookup
 from ouenvs._simd.noise import BEGINNING, STEPPING, fill_uniform
 from ouenvs._simd.state import Field, Lanes, Scratch, Table
 from ouenvs._simd.vectors import Mask, Vec, any_lane, floats, ints, where
+from ouenvs.buckle.family import BUCKLE
 from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, worlds
 from ouenvs.buckle.infer import log_weights
-from ouenvs.buckle.observer import CAUSE, EFFECT, HIDDEN, MACHINE, TRIAL, StreamModel, StreamObserver
+from ouenvs.buckle.observer import CAUSE, EFFECT, HIDDEN, MACHINE, TRIAL
 from ouenvs.buckle.streams import CONTINGENCIES, STREAMS, cell_of
 from ouenvs.buckle.world import effect_probability, hidden_probability
-from ouenvs.core.observer import Evidence, ObserverSettings
+from ouenvs.core.rows import SharedRows
+from ouenvs.core.settings import Settings
 from ouenvs.core.task import Task
 
 MAX_TRIALS = 100_000
@@ -26,7 +28,7 @@ _POSTERIOR_WORLDS = 2**14
 
 
 @dataclass(frozen=True, kw_only=True)
-class TrialSettings:
+class TrialSettings(Settings):
     """The arguments of the BUCKLE tasks.
 
     Attributes:
@@ -39,6 +41,9 @@ class TrialSettings:
     """
 
     default_trials: ClassVar[int] = 60
+    counts: ClassVar[tuple[str, ...]] = ("trials",)
+
+    machines = 1  # an argument in the experiment alone
 
     stream: Any = "random"
     trials: int = None  # type: ignore[assignment]
@@ -68,6 +73,10 @@ class TrialSettings:
         if blocks is not None and self.switch_prob:
             raise ValueError("a fixed stream cannot switch: switch_prob needs stream='random'")
         checks.settle(self, {"trials": trials})
+
+    def frozen(self) -> tuple[str, ...]:
+        """A fixed stream's worlds are drawn from a posterior that is worked out once, under these arguments."""
+        return () if self.stream == "random" else ("trials", "hidden_rate", "switch_prob")
 
     def blocks(self) -> NDArray[np.int64] | None:
         """(blocks, 4) the trials in each cell of each shuffled block of a fixed stream, or None for a random one."""
@@ -104,7 +113,7 @@ def begin_worlds(task: Any, beginning: Mask) -> None:
 def draw_chances(task: Any, machine: Vec, running: Mask) -> None:
     """Three uniform draws for a trial on a machine, whose world may switch first."""
     fill_uniform(task, STEPPING, 0, task.chances, 4)
-    switching = running & (task.chances[3] < task.switch_prob)
+    switching = running & (task.chances[3] < task.switch_prob[0])
     if any_lane(switching):
         fill_uniform(task, STEPPING, 1, task.chances + 4, 3)
         for each in range(task.machines):
@@ -114,19 +123,19 @@ def draw_chances(task: Any, machine: Vec, running: Mask) -> None:
 @inline
 def outcome(task: Any, q_observed: Vec, q_hidden: Vec, cause: Vec) -> tuple[Vec, Vec]:
     """The effect and the hidden cause of a trial in a drawn world."""
-    hidden = floats(task.chances[1] < task.hidden_rate)
+    hidden = floats(task.chances[1] < task.hidden_rate[0])
     return floats(task.chances[2] < effect_probability(q_observed, q_hidden, cause, hidden)), hidden
 
 
 @inline
 def draw_trial(task: Any, lanes: Mask) -> None:
     """Put a stream's next trial in `task.coming`, or −1s after the last."""
-    running = task.step[0] < task.horizon
+    running = task.step[0] < task.horizon[0]
     draw_chances(task, floats(0), lanes & running)
     q_observed, q_hidden = task.truth[0], task.truth[1]
     if task.fixed:
         # Draw a cell without replacement from an urn, which is refilled at the start of each block.
-        total, start = floats(0), 4 * ints(min(task.step[0], task.horizon))
+        total, start = floats(0), 4 * ints(min(task.step[0], task.horizon[0]))
         for cell in range(4):
             task.urn[cell] += where(lanes, lookup(task.refills + cell, start), 0.0)
             total += task.urn[cell]
@@ -137,7 +146,7 @@ def draw_trial(task: Any, lanes: Mask) -> None:
         for cell in range(4):
             task.urn[cell] -= lanes & running & (drawn == cell)
         cause, effect = floats(drawn < 2), floats((drawn == 0) | (drawn == 2))
-        hidden = floats(task.chances[1] < hidden_probability(q_observed, q_hidden, cause, effect, task.hidden_rate))
+        hidden = floats(task.chances[1] < hidden_probability(q_observed, q_hidden, cause, effect, task.fixed_rate))
     else:
         cause = floats(task.chances[0] < 0.5)
         effect, hidden = outcome(task, q_observed, q_hidden, cause)
@@ -175,65 +184,47 @@ class TrialTask(Task):
         coming: A stream's latest trial, hidden cause and all.
     """
 
+    family = BUCKLE
+    Settings = TrialSettings
     settings: TrialSettings
-
-    def __init__(
-        self,
-        settings: TrialSettings,
-        lanes: int,
-        limit: int,
-        kernel: Callable[..., Any],
-        *,
-        action_size: int,
-        low: list[float],
-        own: Mapping[str, Field] | None = None,
-        machines: int = 1,
-    ) -> None:
-        checks.fits_in_memory(f"{lanes:,} streams", lanes * (200 + 24 * machines), "use fewer environments")
-        self.settings, self.coming, blocks = settings, Lanes(lanes, 4), settings.blocks()
-        self.model = StreamModel(
-            trials=settings.trials,
-            machines=machines,
-            hidden_rate=settings.hidden_rate,
-            switch_prob=settings.switch_prob,
-        )
-        refills = np.zeros((settings.trials + 1, 4))
-        if blocks is not None:
-            refills[blocks.sum(1).cumsum() - blocks.sum(1)] = blocks
-        shared: dict[str, Field] = {
-            "machines": machines,
-            "hidden_rate": settings.hidden_rate,
-            "switch_prob": settings.switch_prob,
-            "fixed": blocks is not None,
-            "refills": Table(refills),
-            "worlds": Table([] if blocks is None else _posterior_worlds(blocks.sum(0), settings.hidden_rate)),
-            "urn": Lanes(lanes, 4),
-            "coming": self.coming,
-            "chances": Scratch(8),
-        }
-        super().__init__(
-            kernel,
-            Evidence(lanes, len(TRIAL), 0, 2 * machines),
-            shared | dict(own or {}),
-            action_size=action_size,
-            low=low,
-            horizon=settings.trials,
-            limit=limit,
-            tile_cost=100,
-        )
-
-    def info(self, numbers: NDArray[np.float32], flags: NDArray[np.bool_]) -> dict[str, Any]:
-        trial = numbers.astype(np.int64)
-        machine, cause, effect, hidden = trial if trial.ndim > 1 else trial.tolist()
-        return {"machine": machine, "cause": cause, "effect": effect, "hidden": hidden}
+    horizon_argument = "trials"
+    _tile_cost = 100
 
     def truth(self) -> NDArray[np.float64]:
         """(lanes, 2) observed and hidden strengths, or (lanes, machines, 2) where there are several machines."""
-        truth = self.evidence.truth.read().astype(float)
-        return truth if self.model.machines == 1 else truth.reshape(self.lanes, -1, 2)
+        truth = self.shared.truth.read().astype(float, "C")
+        return truth if self.settings.machines == 1 else truth.reshape(self.lanes, -1, 2)
 
-    def new_observer(self, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> StreamObserver:
-        return StreamObserver(self.model, settings, evidence, offset)
+    def _shared_rows(self) -> SharedRows:
+        size = self.lanes * (200 + 24 * self.settings.machines)
+        checks.fits_in_memory(f"{self.lanes:,} streams", size, "use fewer environments")
+        return SharedRows(self.lanes, len(TRIAL), 0, 2 * self.settings.machines)
+
+    def _fields(self) -> list[Mapping[str, Field]]:
+        settings, self.coming, blocks = self.settings, Lanes(self.lanes, 4), self.settings.blocks()
+        refills = np.zeros((settings.trials + 1, 4))
+        if blocks is not None:
+            refills[blocks.sum(1).cumsum() - blocks.sum(1)] = blocks
+        own: dict[str, Field] = {
+            "machines": settings.machines,
+            "fixed": blocks is not None,
+            "fixed_rate": settings.hidden_rate,
+            "refills": Table(refills),
+            "worlds": Table([] if blocks is None else _posterior_worlds(blocks.sum(0), settings.hidden_rate)),
+            "urn": Lanes(self.lanes, 4),
+            "coming": self.coming,
+            "chances": Scratch(8),
+        }
+        return [own]
+
+    def _adjustable_fields(self) -> dict[str, Field]:
+        chances = {name: Lanes.holding(getattr(self.current, name)) for name in ("hidden_rate", "switch_prob")}
+        return super()._adjustable_fields() | chances
+
+    def _info(self, numbers: NDArray[np.float32], flags: NDArray[np.bool_]) -> dict[str, Any]:
+        trial = numbers.astype(np.int64)
+        machine, cause, effect, hidden = trial if trial.ndim > 1 else trial.tolist()
+        return {"machine": machine, "cause": cause, "effect": effect, "hidden": hidden}
 
 
 def _posterior_worlds(cells: NDArray[np.int64], hidden_rate: float) -> NDArray[np.float64]:

@@ -1,5 +1,6 @@
 """Steer one variable to keep another in a band."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +9,12 @@ from ouenvs._simd.compiler import inline
 from ouenvs._simd.noise import BEGINNING, fill_uniform
 from ouenvs._simd.state import Field, Lanes
 from ouenvs._simd.vectors import Mask, Vec, where
-from ouenvs.core.task import MAX_STEPS, task_kernel
-from ouenvs.ou.tasks.sliders import SliderSettings, SliderTask, begin_sliders, move_sliders, show_sliders
+from ouenvs.core.settings import compact
+from ouenvs.core.task import MAX_STEPS
+from ouenvs.core.task_kernel import task_kernel
+from ouenvs.ou.tasks.rules import begin_sliders, move_sliders, show_sliders
+from ouenvs.ou.tasks.settings import SliderSettings
+from ouenvs.ou.tasks.sliders import SliderTask
 
 X, Y = 0, 1
 BAND_CENTRE, BAND_HALF_WIDTH = 0.6, 0.2  # as shares of the bound: 40 to 80
@@ -46,11 +51,10 @@ def _begin(task: Any, beginning: Mask) -> None:
 
 @inline
 def _advance(task: Any) -> Vec:
-    task.held[X], task.hand[X] = task.action[0] > 0, task.values[X] + task.reach * task.action[1]
+    task.held[X], task.hand[X] = task.action[0] > 0, task.values[X] + task.reach[0] * task.action[1]
     reward = move_sliders(task)
     towards = where(task.band[0] > 0, task.values[Y], -task.values[Y])
-    low, high = (BAND_CENTRE - BAND_HALF_WIDTH) * task.bound, (BAND_CENTRE + BAND_HALF_WIDTH) * task.bound
-    return reward + ((towards >= low) & (towards <= high))
+    return reward + ((towards >= task.edges[0]) & (towards <= task.edges[1]))
 
 
 @inline
@@ -88,10 +92,23 @@ class Control(SliderTask):
 
     Settings = ControlSettings
     settings: ControlSettings
+    goal = "Drag X to keep Y in the green band."
+    policy_set = "control"
+    _kernel = KERNEL
 
-    def __init__(self, settings: ControlSettings, lanes: int, limit: int) -> None:
-        self.band = Lanes(lanes)
-        own: dict[str, Field] = {"band": self.band}
-        super().__init__(
-            settings, lanes, limit, KERNEL, action_size=2, own=own, also_seen=(-1,), horizon=settings.horizon
-        )
+    def action_sizes(self) -> dict[str, int]:
+        return {"grip": 1, "move": 1}
+
+    def ceiling(self) -> float:
+        return self._ceiling_with_costs(self.horizon)
+
+    def _built_in_parts(self) -> dict[str, list[float]]:
+        return super()._built_in_parts() | {"band": [-1]}
+
+    def _fields(self) -> list[Mapping[str, Field]]:
+        self.band = Lanes(self.lanes)
+        return [*super()._fields(), {"band": self.band}]
+
+    def _adjustable_fields(self) -> dict[str, Field]:
+        edges = compact(self.current).bound[:, None] * [BAND_CENTRE - BAND_HALF_WIDTH, BAND_CENTRE + BAND_HALF_WIDTH]
+        return super()._adjustable_fields() | {"edges": Lanes.holding(edges)}

@@ -1,5 +1,6 @@
 """The paper's trial: intervene for 45 seconds, and answer for every link."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -12,16 +13,12 @@ from ouenvs._simd.compiler import inline
 from ouenvs._simd.state import Field, Lanes, Table
 from ouenvs._simd.vectors import Mask, Vec, floats, where
 from ouenvs.core.observer import Observer
-from ouenvs.core.task import MAX_STEPS, task_kernel
+from ouenvs.core.task import MAX_STEPS
+from ouenvs.core.task_kernel import task_kernel
 from ouenvs.ou.networks import to_links
-from ouenvs.ou.tasks.sliders import (
-    SliderSettings,
-    SliderTask,
-    begin_sliders,
-    grip_sliders,
-    move_sliders,
-    show_sliders,
-)
+from ouenvs.ou.tasks.rules import begin_sliders, grip_sliders, move_sliders, show_sliders
+from ouenvs.ou.tasks.settings import SliderSettings
+from ouenvs.ou.tasks.sliders import SliderTask
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,24 +112,29 @@ class Identify(SliderTask):
 
     Settings = IdentifySettings
     settings: IdentifySettings
+    goal = "Drag a slider and hold it, to see which others follow. Answer for every link."
+    policy_set = "identify"
+    _kernel = KERNEL
 
-    def __init__(self, settings: IdentifySettings, lanes: int, limit: int) -> None:
-        links = settings.n * (settings.n - 1)
-        checks.fits_in_memory(
-            f"{lanes:,} trials of {settings.n} variables", 16 * lanes * links, "use fewer environments"
-        )
-        self.answers = Lanes(lanes, links)
+    def action_sizes(self) -> dict[str, int]:
+        return super().action_sizes() | {"answers": self.settings.n * (self.settings.n - 1)}
+
+    def ceiling(self) -> float:
+        return self._ceiling_with_costs(1)
+
+    def correct(self, observer: Observer | None, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
+        n = self.settings.n
+        return self.answers.take(lanes) == to_links(self.shared.truth.take(lanes).reshape(-1, n, n))
+
+    def _fields(self) -> list[Mapping[str, Field]]:
+        settings = self.settings
+        self.answers = Lanes(self.lanes, settings.n * (settings.n - 1))
         own: dict[str, Field] = {
             "choices": Table(settings.strengths),
             "choice_count": len(settings.strengths),
             "borders": Table([(a + b) / 2 for a, b in pairwise(settings.answer_positions)]),
             "dense": settings.dense,
-            "score": Lanes(lanes),
+            "score": Lanes(self.lanes),
             "answers": self.answers,
         }
-        size = 2 * settings.n + links
-        super().__init__(settings, lanes, limit, KERNEL, action_size=size, own=own, horizon=settings.horizon)
-
-    def correct(self, observer: Observer | None, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
-        n = self.settings.n
-        return self.answers.take(lanes) == to_links(self.evidence.truth.take(lanes).reshape(-1, n, n))
+        return [*super()._fields(), own]

@@ -1,27 +1,6 @@
 """Watch and hold sliders."""
 
-from typing import Any
-
-from ouenvs._simd.compiler import inline
-from ouenvs._simd.vectors import Vec
-from ouenvs.core.task import task_kernel
-from ouenvs.ou.tasks.sliders import (
-    SliderSettings,
-    SliderTask,
-    begin_sliders,
-    grip_sliders,
-    move_sliders,
-    show_sliders,
-)
-
-
-@inline
-def _advance(task: Any) -> Vec:
-    grip_sliders(task)
-    return move_sliders(task)
-
-
-KERNEL = task_kernel(begin_sliders, _advance, show_sliders)
+from ouenvs.ou.tasks.sliders import SliderTask
 
 
 class Intervene(SliderTask):
@@ -48,7 +27,8 @@ class Intervene(SliderTask):
         `values` fix one episode's network and its start.
     """
 
-    Settings = SliderSettings
+    goal = "Drag a slider and hold it, to see which others follow."
+    policy_set = "discovery"
 
-    def __init__(self, settings: SliderSettings, lanes: int, limit: int) -> None:
-        super().__init__(settings, lanes, limit, KERNEL, action_size=2 * settings.n)
+    def ceiling(self) -> float:
+        return self._ceiling_with_costs(0)

@@ -1,212 +1,176 @@
-"""What the OU tasks share: a hidden network, its sliders, and the hands that hold them."""
+"""The base of the OU tasks, ours and users' own."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache, partial
+from types import SimpleNamespace
+from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ouenvs import checks
-from ouenvs._simd.compiler import inline
-from ouenvs._simd.functions import clip
+from ouenvs import checks, loading
 from ouenvs._simd.state import Field, Lanes, tile_count
-from ouenvs._simd.vectors import WIDTH, Mask, Vec, floats, where
-from ouenvs.core.observer import Evidence, ObserverSettings
+from ouenvs._simd.vectors import WIDTH
+from ouenvs.core.noise import SENSING, WORLD_BEGINNING
+from ouenvs.core.numpy_rules import given_by
+from ouenvs.core.rows import SharedRows
+from ouenvs.core.settings import Array, Mask, compact, for_each_lane
 from ouenvs.core.task import Task
-from ouenvs.ou.dynamics import dynamics_fields, step_values
-from ouenvs.ou.model import MAX_RATIO, OUModel
-from ouenvs.ou.networks import checked_networks, draw_network, listed_networks, sampler_fields
-from ouenvs.ou.observer import NetworkObserver
+from ouenvs.ou.dynamics import dynamics_fields
+from ouenvs.ou.family import OU
+from ouenvs.ou.model import OUModel
+from ouenvs.ou.networks import sampler_fields
+from ouenvs.ou.tasks import rules
+from ouenvs.ou.tasks.settings import SliderSettings
+from ouenvs.ou.world import SliderWorld
 
 # With the usual three variables the loops are too short to pay for themselves, so their lengths are compiled in.
-_SHAPE = ("n", "action_size", "seen_size", "number_count", "flag_count", "level_count", "most_parents")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SliderSettings(OUModel):
-    """The arguments of the OU tasks.
-
-    Attributes:
-        n: The number of variables: by default that of the listed networks, or else 3.
-        networks: "uniform" draws from the prior; "paper" and "control" are the 23 and the 12 published
-            networks; or give a list of matrices, where `theta[j][i]` is the strength of j → i.
-        hands: How many variables may be held at once.
-        hand_speed: The farthest that a hand moves a variable in a step. By default it jumps anywhere.
-        step_cost: Charged for every step.
-        hold_cost: Charged for every variable that is held in a step.
-    """
-
-    n: int = None  # type: ignore[assignment]
-    networks: Any = "uniform"
-    hands: int = 1
-    hand_speed: float | None = None
-    step_cost: float = 0.0
-    hold_cost: float = 0.0
-
-    def __post_init__(self) -> None:
-        listed = self.listed
-        if self.n is None:
-            checks.settle(self, {"n": 3 if listed is None else listed.shape[-1]})
-        checks.number("bound", checks.positive("bound", self.bound), 1 / MAX_RATIO, MAX_RATIO)
-        super().__post_init__()
-        checks.number("sigma", self.sigma, self.bound / MAX_RATIO, self.bound * MAX_RATIO)
-        clean: dict[str, Any] = {
-            "hands": checks.integer("hands", self.hands, 0, self.n),
-            "hand_speed": None if self.hand_speed is None else checks.positive("hand_speed", self.hand_speed),
-            "step_cost": checks.number("step_cost", self.step_cost, -MAX_RATIO, MAX_RATIO),
-            "hold_cost": checks.number("hold_cost", self.hold_cost, -MAX_RATIO, MAX_RATIO),
-        }
-        if listed is not None:
-            self.check_networks("networks", listed)
-            if not isinstance(self.networks, str):
-                clean["networks"] = listed.tolist()
-        checks.settle(self, clean)
-
-    def check_networks(self, name: str, value: Any) -> NDArray[np.float64]:
-        """Networks that this task can run."""
-        networks = checked_networks(name, value, self.n)
-        if self.max_parents and (networks != 0).sum(-2).max() > self.max_parents:
-            raise ValueError(f"a variable in {name} has more causes than max_parents={self.max_parents}")
-        return networks
-
-    @property
-    def listed(self) -> NDArray[np.float64] | None:
-        """The (count, n, n) networks that episodes are drawn from, or None where they are drawn from the prior."""
-        return listed_networks(self.networks)
-
-    @property
-    def model(self) -> OUModel:
-        """The part that an observer knows."""
-        return OUModel(**{field.name: getattr(self, field.name) for field in fields(OUModel)})
-
-
-@inline
-def begin_sliders(task: Any, beginning: Mask) -> None:
-    """A new network, and all values at 0, but for what the reset's options gave."""
-    draw_network(task, beginning & ~task.network_given[0])
-    for i in range(task.n):
-        task.values[i] = where(beginning & ~task.values_given[0], 0.0, task.values[i])
-        task.held[i] &= ~beginning
-    task.network_given[0] &= ~beginning
-    task.values_given[0] &= ~beginning
-
-
-@inline
-def grip_sliders(task: Any) -> None:
-    """Read n grips and n positions. The `hands` largest positive grips hold; the earlier variable wins a tie."""
-    n, action = task.n, task.action
-    for i in range(n):
-        stronger = floats(0)
-        for j in range(n):
-            stronger += action[j] >= action[i] if j < i else action[j] > action[i]
-        task.held[i] = (action[i] > 0) & (stronger < task.hands)
-        task.hand[i] = clip(action[n + i] * task.bound, task.values[i] - task.reach, task.values[i] + task.reach)
-
-
-@inline
-def move_sliders(task: Any) -> Vec:
-    """Step the network under the hands, and return minus the costs."""
-    step_values(task)
-    reward = floats(0) - task.step_cost
-    for i in range(task.n):
-        reward -= where(task.held[i], task.hold_cost, 0.0)
-    return reward
-
-
-@inline
-def show_sliders(task: Any) -> None:
-    """The values as shares of the bound, then which are held."""
-    for i in range(task.n):
-        task.seen[i], task.seen[task.n + i] = task.values[i] / task.bound, task.held[i]
+_SHAPE = ("n", "action_size", "seen_size", "number_count", "flag_count", "level_count", "most_parents", "has_own_mean")
 
 
 class SliderTask(Task):
-    """A task on an OU network. Its info holds `values` and `held`."""
+    """A hidden OU network whose variables can be held. Subclass it to give it a reward and an ending of your own.
 
-    options = ("network", "values")
+    An action has the parts `grips` and `positions`, and an observation `values`, as shares of the bound, and `held`.
+    By itself it pays only its costs, and never ends. Your methods, which are those of `Task`, read `self.values`,
+    `self.held` and `self.truth()`.
+
+    Args:
+        settings: The checked arguments.
+        lanes: The size of the batch.
+        limit: The step at which episodes are truncated, or 0 for none.
+    """
+
+    family = OU
+    Settings: ClassVar[type[SliderSettings]] = SliderSettings
     settings: SliderSettings
+    policy_set = "sliders"
+    reset_options = ("network", "values")
+    _kernel = rules.KERNEL
+    _values: Lanes
 
-    def __init__(
-        self,
-        settings: SliderSettings,
-        lanes: int,
-        limit: int,
-        kernel: Callable[..., Any],
-        *,
-        action_size: int,
-        own: Mapping[str, Field] | None = None,
-        also_seen: tuple[float, ...] = (),
-        horizon: int = 0,
-    ) -> None:
-        self.settings, n = settings, settings.n
-        size = tile_count(lanes) * WIDTH * 4 * (n * n + 10 * n + 2 * action_size + 30)
-        checks.fits_in_memory(f"{lanes:,} networks of {n} variables", size, "use fewer environments")
-        evidence = Evidence(lanes, n, n, n * n)
+    @property
+    def values(self) -> NDArray[np.float32]:
+        """(lanes, n) the variables as they truly are. To start elsewhere than at 0, assign to it in `begin`."""
+        return _read_only(self._values.read())
+
+    @values.setter
+    def values(self, values: ArrayLike) -> None:
+        bound = self.current.bound[:, None]
+        self._values.write(checks.array("values", values).clip(-bound, bound))
+        self._is_redrawn = True
+
+    @property
+    def held(self) -> Mask:
+        """(lanes, n) the variables that a hand set in the last step."""
+        return _read_only(self.shared.flags.read())
+
+    def action_sizes(self) -> dict[str, int]:
+        return {"grips": self.settings.n, "positions": self.settings.n}
+
+    def truth(self) -> NDArray[np.float64]:
+        """The hidden networks.
+
+        Returns:
+            (lanes, cause, effect) strengths.
+        """
+        return self.shared.truth.read().astype(float, "C").reshape(self.lanes, self.settings.n, -1)
+
+    def _ceiling_with_costs(self, ceiling: float) -> float:
+        return ceiling if min(self.current.step_cost.min(), self.current.hold_cost.min()) >= 0 else math.inf
+
+    def _shared_rows(self) -> SharedRows:
+        n = self.settings.n
+        size = tile_count(self.lanes) * WIDTH * 4 * (n * n + 10 * n + 4 * sum(self.action_sizes().values()) + 30)
+        checks.fits_in_memory(f"{self.lanes:,} networks of {n} variables", size, "use fewer environments")
+        return SharedRows(self.lanes, n, n, n * n)
+
+    def _built_in_parts(self) -> dict[str, list[float]]:
+        return {"values": [-1] * self.settings.n, "held": [0] * self.settings.n}
+
+    def _fields(self) -> list[Mapping[str, Field]]:
+        settings, n, lanes = self.settings, self.settings.n, self.lanes
+        self._tile_cost, self._baked, self._is_redrawn = 40 * n + 2 * n * n, _SHAPE * (n == 3), False
+        self.world: SliderWorld | None = loading.load(settings.world)(self) if settings.world else None
+        self._values, self._own_mean = self.shared.numbers, None
+        if self.world is not None:
+            self._values = Lanes(lanes, n)  # the shared rows hold what is sensed
+            self._own_mean = None if type(self.world).expected is SliderWorld.expected else Lanes(lanes, n)
+            self.world.setup()
         self._network_given, self._values_given = Lanes(lanes, 1, bool), Lanes(lanes, 1, bool)
-        self._listed = settings.listed
-        shared: dict[str, Field] = {
-            **dynamics_fields(n, settings.omega, settings.sigma, settings.bound, np.float32),
-            **sampler_fields(settings, self._listed),
-            "values": evidence.numbers,
-            "held": evidence.flags,
-            "network": evidence.truth,
+        own = {
+            "values": self._values,
+            "held": self.shared.flags,
+            "network": self.shared.truth,
             "network_given": self._network_given,
             "values_given": self._values_given,
-            "hands": settings.hands,
-            "reach": min(settings.hand_speed or np.inf, 4 * settings.bound),
-            "step_cost": settings.step_cost,
-            "hold_cost": settings.hold_cost,
         }
-        super().__init__(
-            kernel,
-            evidence,
-            shared | dict(own or {}),
-            action_size=action_size,
-            low=[-1] * n + [0] * n + list(also_seen),
-            horizon=horizon,
-            limit=limit,
-            tile_cost=40 * n + 2 * n * n + 3 * action_size,
-            baked=_SHAPE if n == 3 else (),
-        )
+        return [dynamics_fields(n, np.float32, self._own_mean), sampler_fields(settings, settings.listed), own]
 
-    def prepare(self, options: Mapping[str, Any], chosen: NDArray[np.bool_] | None, needs_prior: bool) -> None:
-        super().prepare(options, chosen, needs_prior)
-        network, values, n = options.get("network"), options.get("values"), self.settings.n
+    def _adjustable_fields(self) -> dict[str, Field]:
+        current, model = compact(self.current), self.lane_settings.made.model
+        rows = {name: getattr(current, name) for name in ("omega", "sigma", "bound", "hands", "step_cost", "hold_cost")}
+        rows["reach"] = np.fmin(current.hand_speed, 4 * current.bound)
+        rows["parents_below"] = for_each_lane(current.link_prob, partial(_parents_below, model))
+        return super()._adjustable_fields() | {name: Lanes.holding(values) for name, values in rows.items()}
+
+    def _info(self, numbers: Array, flags: Array) -> dict[str, Any]:
+        return {"values": numbers.T, "held": flags.T}
+
+    def _prepare(
+        self, options: Mapping[str, Any], chosen: Mask | None, coming: SimpleNamespace, is_watched: bool
+    ) -> None:
+        network, values, settings = options.get("network"), options.get("values"), self.lane_settings.made
+        n, lanes = settings.n, slice(None) if chosen is None else chosen
         if values is not None:
             values = checks.array("values", values)
-            if values.shape not in ((n,), (self.lanes, n)) or np.abs(values).max() > self.settings.bound:
-                raise ValueError(f"values must be {n} numbers within ±{self.settings.bound:g}, or {n} for each env")
+            if values.shape not in ((n,), (self.lanes, n)) or (np.abs(values) > coming.bound[:, None])[lanes].any():
+                raise ValueError(f"values must be {n} numbers within ±{coming.bound.min():g}, or {n} for each env")
         if network is not None:
-            network = self.settings.check_networks("network", network)
+            network = settings.check_networks("network", network)
             if network.ndim == 3 and len(network) != self.lanes:
                 raise ValueError(
                     f"network must be one matrix, or one for each of {self.lanes} envs, not {len(network)}"
                 )
-            if needs_prior:
-                self._check_possible(network)
-            self.evidence.truth.write(network.reshape(-1, n * n), chosen)
-            self._network_given.write(True, chosen)
+            if is_watched:
+                settings.check_possible(network, coming.link_prob)
+            self.shared.truth.write(network.reshape(-1, n * n), chosen)
+            self._network_given.flat[lanes] = True
         if values is not None:
-            self.evidence.numbers.write(values, chosen)
-            self._values_given.write(True, chosen)
+            self._values.write(values, chosen)
+            self._values_given.flat[lanes] = True
 
-    def info(self, numbers: NDArray[np.float32], flags: NDArray[np.bool_]) -> dict[str, Any]:
-        return {"values": numbers.T, "held": flags.T}
+    def _needs_numpy(self) -> bool:
+        return self.world is not None or super()._needs_numpy()
 
-    def truth(self) -> NDArray[np.float64]:
-        """(lanes, n, n) networks."""
-        return self.evidence.truth.read().astype(float).reshape(self.lanes, self.settings.n, -1)
+    def _before_kernel(self) -> None:
+        if self.world is not None and self._own_mean is not None:
+            values, networks = self.values, self.shared.truth.read().reshape(self.lanes, self.settings.n, -1)
+            self._own_mean.write(given_by(self.world.expected, self.world.expected(values, networks), values.shape))
 
-    def new_observer(self, settings: ObserverSettings, evidence: Evidence, offset: int = 0) -> NetworkObserver:
-        self.settings.check_resolution()
-        if self._listed is not None:
-            self._check_possible(self._listed)
-        return NetworkObserver(self.settings.model, settings, evidence, offset)
+    def _after_rules(self, obs: Array, numbers: Array) -> None:
+        if self.world is None and not self._is_redrawn:
+            return
+        seen, bound, self._is_redrawn = self.values, self.current.bound.astype(np.float32)[:, None], False
+        if self.world is not None:
+            if self.shared.began.flat.any():
+                self.random._use(WORLD_BEGINNING)
+                self.world.begin(self.shared.began.flat.copy())
+            self.random._use(SENSING)
+            sensed = given_by(self.world.sense, self.world.sense(seen), seen.shape).astype(np.float32)
+            seen = np.minimum(np.maximum(sensed, -bound), bound)
+            self.shared.numbers.write(seen)
+        obs[:, self.observation_parts["values"]], numbers[...] = seen / bound, seen.T
 
-    def _check_possible(self, networks: NDArray[np.float64]) -> None:
-        if not self.settings.allows(networks):
-            raise ValueError(
-                "the observer would be sure and wrong, since a network is not one that it holds possible: widen "
-                f"strengths={list(self.settings.strengths)} or link_prob={self.settings.link_prob} to cover it"
-            )
+
+@lru_cache(maxsize=2**14)
+def _parents_below(model: OUModel, link_prob: float | None) -> NDArray[np.float64]:
+    return replace(model, link_prob=link_prob).parent_counts().cumsum()
+
+
+def _read_only(array: Array) -> Array:
+    """A copy that was changed in place would change nothing."""
+    array.flags.writeable = False
+    return array

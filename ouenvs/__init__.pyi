@@ -1,0 +1,52 @@
+from .analysis.authors import read_authors_data as read_authors_data
+from .analysis.series import SeriesFit as SeriesFit, fit_series as fit_series
+from .buckle.infer import StreamPosterior as StreamPosterior, infer_stream as infer_stream
+from .buckle.model import Buckle as Buckle
+from .buckle.observer import split_belief as split_belief
+from .buckle.rivals import (
+    RescorlaWagner as RescorlaWagner,
+    causal_power as causal_power,
+    causal_support as causal_support,
+    delta_p as delta_p,
+)
+from .buckle.streams import shuffled_stream as shuffled_stream
+from .conformance import ConformanceError as ConformanceError, check_task as check_task
+from .core.env import checked_arguments as checked_arguments, default_arguments as default_arguments
+from .core.family import Family as Family
+from .core.noise import Noise as Noise
+from .core.observer import Observer as Observer, Reading as Reading
+from .core.registry import checked_id as checked_id, full_id as full_id, register as register
+from .core.settings import Settings as Settings
+from .core.single import TaskEnv as TaskEnv
+from .core.task import Task as Task
+from .core.vector import TaskVectorEnv as TaskVectorEnv
+from .core.wrappers import BayesianObserver as BayesianObserver, VectorBayesianObserver as VectorBayesianObserver
+from .ou.dynamics import Trajectory as Trajectory, expected_value as expected_value, simulate as simulate
+from .ou.infer import infer as infer
+from .ou.model import OUModel as OUModel
+from .ou.networks import (
+    CONTROL_NETWORKS as CONTROL_NETWORKS,
+    PAPER_FAMILIES as PAPER_FAMILIES,
+    PAPER_NETWORKS as PAPER_NETWORKS,
+    from_links as from_links,
+    to_links as to_links,
+)
+from .ou.observer import SliderObserver as SliderObserver
+from .ou.posterior import Posterior as Posterior
+from .ou.tasks.settings import SliderSettings as SliderSettings
+from .ou.tasks.sliders import SliderTask as SliderTask
+from .ou.world import SliderWorld as SliderWorld
+from .play.viewer import show_episodes as show_episodes
+from .recording.episode import Episode as Episode, Recording as Recording
+from .recording.film import check_film as check_film
+from .recording.format import (
+    Recorder as Recorder,
+    read_recording as read_recording,
+    read_recordings as read_recordings,
+    write_recording as write_recording,
+)
+from .recording.replay import Replay as Replay
+from .recording.wrapper import RecordEpisodes as RecordEpisodes
+from .registration import IDS as IDS
+
+__version__: str

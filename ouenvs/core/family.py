@@ -1,0 +1,28 @@
+"""A family: the tasks that share one kind of world, and so its evidence, its truth and its observers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+FAMILIES: dict[str, "Family"] = {}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Family:
+    """How a kind of world describes itself. Each class may be given as `"module:Class"`, to load it when needed.
+
+    Args:
+        name: One word, by which recordings and reports know it.
+        evidence: The entries of `info` that any episode of this family has, and that its observers learn from.
+        truth: The attribute of an env that holds the hidden structure. `truth` always does too.
+        observers: What `observer=` takes by name. The first is the one that replays and policies fall back on.
+        belief: A phrase for task pages that says what an observer appends to the observation.
+    """
+
+    name: str
+    evidence: tuple[str, ...]
+    truth: str = "truth"
+    observers: Mapping[str, type | str] = field(default_factory=dict)
+    belief: str = "the probability of each option of each factor"
+
+    def __post_init__(self) -> None:
+        FAMILIES[self.name] = self
