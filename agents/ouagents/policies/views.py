@@ -56,7 +56,9 @@ class BeliefView(View):
     def belief(self, obs: Array, began: Array, stepped: Array | None) -> Array:
         if hasattr(self.settings, "n"):
             return watch_sliders(self.observer, self.settings, obs, began, stepped).belief
-        return watch_trials(self.observer, obs, began, stepped, getattr(self.settings, "machines", 0)).belief
+        return watch_trials(
+            self.observer, obs, began, stepped, self.settings.machines * ("machine" in self.env.observation_parts)
+        ).belief
 
     def see(self, obs: Array, began: Array, stepped: Array | None = None) -> Array:
         belief = self.belief(obs, began, stepped)
