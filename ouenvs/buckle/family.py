@@ -9,6 +9,7 @@ BUCKLE = Family(
     truth="world",
     observers=dict.fromkeys(("normative", "local"), "ouenvs.buckle.observer:StreamObserver"),
     belief="14 numbers for each machine, which `ouenvs.split_belief` names",
+    reports="ouenvs.buckle.reports:BuckleReports",
 )
 
 register(

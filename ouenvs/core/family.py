@@ -16,6 +16,7 @@ class Family:
         truth: The attribute of an env that holds the hidden structure. `truth` always does too.
         observers: What `observer=` takes by name. The first is the one that replays and policies fall back on.
         belief: A phrase for task pages that says what an observer appends to the observation.
+        reports: What `ouenvs infer`, `fit` and `replicate` do for it: a subclass of `ouenvs.fitting.reports.Reports`.
     """
 
     name: str
@@ -23,6 +24,7 @@ class Family:
     truth: str = "truth"
     observers: Mapping[str, type | str] = field(default_factory=dict)
     belief: str = "the probability of each option of each factor"
+    reports: type | str | None = None
 
     def __post_init__(self) -> None:
         FAMILIES[self.name] = self

@@ -9,6 +9,7 @@ OU = Family(
     truth="network",
     observers=dict.fromkeys(("normative", "local"), "ouenvs.ou.live:LiveObserver"),
     belief="the probability of each strength of each link, with links in the order xy, xz, yx, yz, zx, zy",
+    reports="ouenvs.ou.reports:OUReports",
 )
 
 register("OUIntervene-v0", "ouenvs.ou.tasks.intervene:Intervene", "Watch and hold sliders", 450)
