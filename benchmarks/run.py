@@ -8,7 +8,7 @@ from pathlib import Path
 import calls
 import stepping
 from commands import commands
-from ouenvs.cli.shell import markdown_table
+from ouenvs.terminal.shell import markdown_table
 
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 

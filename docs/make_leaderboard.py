@@ -10,7 +10,7 @@ import gymnasium as gym
 import ouagents
 import ouenvs
 from ouagents import comparison
-from ouenvs.cli.shell import markdown_table, progress
+from ouenvs.terminal.shell import markdown_table, progress
 
 DOCS = Path(__file__).parent
 SEED = 2027  # kept for this page: nothing is trained or tuned on it

@@ -11,8 +11,9 @@ from PIL import Image
 
 import ouenvs
 from ouagents.cli import main as agents
-from ouenvs.cli import main, shell
+from ouenvs.cli import main
 from ouenvs.storage import Results, locked, staged
+from ouenvs.terminal import shell
 
 
 def save(folder, command="compare", overwrite=True, inputs=(), **texts):

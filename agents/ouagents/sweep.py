@@ -27,8 +27,8 @@ from ouagents.training.folder import CURVE, save_curve, whole_policy
 from ouagents.training.run import Job, assess, run_job
 from ouagents.workers import afresh, on_cluster, on_cores
 from ouenvs import checks
-from ouenvs.cli.shell import write_csv
 from ouenvs.storage import locked, staged
+from ouenvs.terminal.shell import write_csv
 
 RESULT, TABLE, MAX_RUNS = "result.json", "sweep.csv", 100_000
 Outcome = tuple[dict[str, Any], SavedPolicy | None, pd.DataFrame | None]

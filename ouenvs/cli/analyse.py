@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ouenvs.cli.shell import JsonOption, OverwriteOption, new_app
+from ouenvs.terminal.shell import JsonOption, OverwriteOption, new_app
 
 app = new_app()
 
@@ -58,11 +58,11 @@ def infer(
 
     Whichever of omega, sigma and the bound is not given is estimated, and what was used is printed.
     """
-    from ouenvs.cli.output import Output
     from ouenvs.cli.series_report import report_series, series_settings
     from ouenvs.cli.trials_report import report_trials
     from ouenvs.series.columns import Trials, interpret
     from ouenvs.series.table import read_table
+    from ouenvs.terminal.output import Output
 
     settings = series_settings(omega, sigma, bound, strengths, link_prob, max_parents)
     data = interpret(
@@ -87,8 +87,8 @@ def fit(
 ) -> None:
     """Find which model explains the judgments in some recordings."""
     from ouenvs.cli.fitting import report_fits
-    from ouenvs.cli.output import Output
     from ouenvs.recording.format import read_recordings
+    from ouenvs.terminal.output import Output
 
     report_fits(read_recordings(folder), practice, Output(as_json))
 
@@ -108,7 +108,7 @@ def replicate(
 ) -> None:
     """Set a paper's results beside ours."""
     from ouenvs import checks
-    from ouenvs.cli.output import Output
+    from ouenvs.terminal.output import Output
 
     checks.choice("paper", paper, ("ou", "buckle"))
     if paper == "buckle" and (data or no_data):

@@ -9,9 +9,9 @@ from typing import Any
 from ouenvs.analysis.buckle_fit import fit_buckle
 from ouenvs.analysis.comparison import LEAST_LEAD, TIE, describe_left_out, judged_sample
 from ouenvs.analysis.ou_fit import fit_ou
-from ouenvs.cli.output import Output, cell
-from ouenvs.cli.shell import print_table, progress
 from ouenvs.recording.episode import Recording
+from ouenvs.terminal.output import Output, cell
+from ouenvs.terminal.shell import print_table, progress
 
 OU_COLUMNS = {
     "accuracy": ("Accuracy", ".3f"),

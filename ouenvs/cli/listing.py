@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ouenvs.cli.shell import JsonOption, format_setting, new_app
 from ouenvs.core.registry import ENTRIES, checked_id
+from ouenvs.terminal.shell import JsonOption, format_setting, new_app
 
 app = new_app()
 

@@ -1,7 +1,7 @@
 """The `ouenvs` command."""
 
 from ouenvs.cli import analyse, listing, play
-from ouenvs.cli.shell import new_app, run
+from ouenvs.terminal.shell import new_app, run
 
 app = new_app("Environments for active causal learning: list them, play them, and analyse what was played.")
 app.add_typer(listing.app)

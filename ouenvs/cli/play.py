@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ouenvs.cli.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
+from ouenvs.terminal.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
 
 app = new_app()
 

@@ -7,9 +7,9 @@ from ouenvs.analysis.authors import fetch_authors_data, read_authors_data
 from ouenvs.analysis.buckle_replication import ACCOUNTS, CELLS, replicate_buckle
 from ouenvs.analysis.ou_replication import replicate_ou
 from ouenvs.cli.fitting import OU_COLUMNS, OU_LEGEND
-from ouenvs.cli.output import Output, announce, cell, to_json
-from ouenvs.cli.shell import print_table, progress
 from ouenvs.storage import Results
+from ouenvs.terminal.output import Output, announce, cell, to_json
+from ouenvs.terminal.shell import print_table, progress
 
 
 def report_ou(data: Path | None, no_data: bool, output: Output) -> None:

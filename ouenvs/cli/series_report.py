@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from ouenvs.analysis.series import SeriesFit, fit_series
-from ouenvs.cli.output import Output, announce, cell
-from ouenvs.cli.shell import print_table, write_csv
 from ouenvs.ou.posterior import Posterior
 from ouenvs.series.columns import Series
+from ouenvs.terminal.output import Output, announce, cell
+from ouenvs.terminal.shell import print_table, write_csv
 
 _MOST_LINES = 60
 _SIGNS = {"inverted": -1, "none": 0, "regular": 1}

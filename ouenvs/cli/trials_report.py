@@ -10,9 +10,9 @@ from ouenvs.buckle.grid import STRUCTURES
 from ouenvs.buckle.infer import infer_stream, unexplained_excess
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import causal_power, delta_p
-from ouenvs.cli.output import Output, announce, cell
-from ouenvs.cli.shell import print_table, write_csv
 from ouenvs.series.columns import Trials
+from ouenvs.terminal.output import Output, announce, cell
+from ouenvs.terminal.shell import print_table, write_csv
 
 _MOST_LINES = 60
 _CAVEAT = "BUCKLE models a person's judgments. They are no estimate of the link, and can have the wrong sign."

@@ -121,7 +121,7 @@ def show_episodes(
         title: Whose episodes they are.
         belief: Whether to show an observer's belief. By default, if the episode had an observer.
         width: Of a film, in pixels.
-        bar: Makes a progress bar for a film, as `ouenvs.cli.shell.progress` does.
+        bar: Makes a progress bar for a film, as `ouenvs.terminal.shell.progress` does.
     """
     if not episodes:
         raise ValueError("there is no finished episode to show")

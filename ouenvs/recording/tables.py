@@ -10,17 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouenvs.recording.episode import Episode
+from ouenvs.terminal.output import as_cell
 
 TABLES = ("episodes", "steps", "answers")
 Layout = dict[str, dict[str, Any]]
 """For each series in the steps table, its `dtype` and its `width` (None for a single column)."""
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "'")
-
-
-def as_cell(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula: a leading apostrophe guards it."""
-    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def layout_of(episode: Episode) -> Layout:

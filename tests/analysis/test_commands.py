@@ -12,9 +12,9 @@ from PIL import Image
 from ouenvs import PAPER_NETWORKS, Buckle, infer_stream, simulate
 from ouenvs.buckle.streams import shuffled_stream
 from ouenvs.cli.analyse import app
-from ouenvs.cli.shell import run
 from ouenvs.recording.episode import Episode, Recording
 from ouenvs.recording.format import write_recording
+from ouenvs.terminal.shell import run
 
 CHAIN = PAPER_NETWORKS[3]
 

@@ -9,9 +9,9 @@ import pytest
 from ouenvs import PAPER_NETWORKS, simulate
 from ouenvs.analysis.comparison import winner
 from ouenvs.cli.fitting import report_fits
-from ouenvs.cli.output import Output
 from ouenvs.recording.episode import Episode, Recording
 from ouenvs.recording.wrapper import CUT_SHORT
+from ouenvs.terminal.output import Output
 
 NETWORK = {"network": PAPER_NETWORKS[2]}
 TRIAL = Episode("OUIdentify-v0", simulate(PAPER_NETWORKS[2], 30, seed=0)._asdict(), NETWORK, NETWORK)

@@ -10,8 +10,8 @@ from PIL import Image
 import ouenvs
 from ouagents.cli import watch
 from ouenvs.cli import main
-from ouenvs.cli.shell import run
 from ouenvs.drawing.frame import picture
+from ouenvs.terminal.shell import run
 
 
 def run_episode(env, seed=0, each_row=lambda: None):

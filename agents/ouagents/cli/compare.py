@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ouenvs.cli import shell
-from ouenvs.cli.output import Output, announce
+from ouenvs.terminal import shell
+from ouenvs.terminal.output import Output, announce
 
 app = shell.new_app()
 

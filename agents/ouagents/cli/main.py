@@ -1,7 +1,7 @@
 """The `ouagents` command."""
 
 from ouagents.cli import compare, train, watch
-from ouenvs.cli.shell import new_app, run
+from ouenvs.terminal.shell import new_app, run
 
 app = new_app("Compare, train and watch policies on the ouenvs tasks.")
 for commands in (compare, train, watch):

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ouagents.cli.compare import DeterministicOption, EpisodesOption, split_list
-from ouenvs.cli import shell
+from ouenvs.terminal import shell
 
 app = shell.new_app()
 

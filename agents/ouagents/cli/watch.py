@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from ouagents.cli.compare import DeterministicOption
-from ouenvs.cli.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
+from ouenvs.terminal.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
 
 app = new_app()
 

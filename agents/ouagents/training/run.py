@@ -21,8 +21,8 @@ from ouagents.training.export import from_parameters
 from ouagents.training.folder import PLOT, earlier_run, save_checkpoint, save_curve, whole_policy
 from ouagents.training.recipes import RECIPE_KEYS, Recipe, recipe_for
 from ouenvs import checks
-from ouenvs.cli.shell import format_setting
 from ouenvs.storage import locked, staged
+from ouenvs.terminal.shell import format_setting
 
 _EVALUATIONS, _EPISODES = 10, 500
 # The learning curve has evaluation episodes of its own, apart from those of any seed that a user is likely to give.

@@ -10,6 +10,8 @@ from typing import Any
 
 from ouenvs.storage import Results
 
+_FORMULA_STARTS = ("=", "+", "-", "@", "'")
+
 
 @dataclass(frozen=True)
 class Output:
@@ -43,6 +45,11 @@ def to_json(result: Any) -> str:
 def cell(number: float | None, form: str) -> str:
     """A number for a table, or a dash where there is none."""
     return "-" if number is None or not math.isfinite(number) else format(number, form)
+
+
+def as_cell(text: str) -> str:
+    """Text that a spreadsheet will not run as a formula: a leading apostrophe guards it."""
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
 def announce(files: Results | None) -> None:

@@ -11,6 +11,8 @@ from typing import Annotated, Any
 
 import typer
 
+from ouenvs.terminal.output import as_cell
+
 SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="An argument of the environment; may be repeated."),
@@ -40,8 +42,10 @@ def run(app: typer.Typer, name: str) -> None:
             stream.reconfigure(errors="ouenvs")
     try:
         sys.exit(app(args=sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False) or 0)
-    except typer.Abort:
-        sys.exit(130)
+    except typer.Abort as abort:
+        if not isinstance(abort.__cause__, EOFError):  # which Typer takes for the user's wish to stop
+            sys.exit(130)
+        message = f"an input is empty or cut short ({abort.__cause__!r}); check the files that you gave"
     except (ValueError, OSError, ModuleNotFoundError) as error:
         message = str(error)
     except Exception as error:
@@ -134,8 +138,6 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
 
 def write_csv(table: Any, path: Path) -> None:
     """Write a DataFrame whose text a spreadsheet will not run as formulas."""
-    from ouenvs.recording.tables import as_cell
-
     texts = table.select_dtypes(exclude="number")
     guarded = texts.map(lambda cell: as_cell(cell) if isinstance(cell, str) else cell)
     table.assign(**guarded).to_csv(path, index=False)
