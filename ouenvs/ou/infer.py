@@ -4,10 +4,11 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
-from ouenvs.ou.hypotheses import OBSERVERS, SMALLER, hypotheses
+from ouenvs.ou.estimate import checked_model
+from ouenvs.ou.hypotheses import OBSERVERS, SMALLER, Hypotheses, hypotheses
 from ouenvs.ou.likelihood import ou_draws
 from ouenvs.ou.model import MAX_RATIO, OUModel
 from ouenvs.ou.posterior import Posterior
@@ -19,8 +20,8 @@ def infer(
     held: ArrayLike | None = None,
     observer: str = "normative",
     *,
-    omega: float = 0.1,
-    sigma: float = 5.0,
+    omega: float | None = None,
+    sigma: float | None = None,
     bound: float | None = 100.0,
     strengths: Sequence[float] = (-1, 0, 1),
     parameters: str = "known",
@@ -28,6 +29,10 @@ def infer(
     max_parents: int | None = None,
 ) -> Posterior:
     """Which network made this series?
+
+    Without `omega` or `sigma` the paper's 0.1 and 5 are used, unless the series contradicts them: then they are
+    estimated, and so is a bound below the default of 100. If no ω and σ make it fit, the series is refused. With
+    both given, every setting is trusted.
 
     Args:
         values: (T, n) values, one row a step. NaN is a gap: the steps that need that value are left out.
@@ -40,6 +45,9 @@ def infer(
         parameters: "known", or "uncertain" for the paper's gamma priors around the values given.
         link_prob: The prior chance that a link is not 0. By default all strengths are equally likely.
         max_parents: The most causes that one variable may have.
+
+    Returns:
+        The posterior, whose `omega` and `sigma` say what was used.
     """
     series = checks.array("values", values, gaps=True)
     if series.ndim != 2 or not len(series) or series.shape[1] < 2:
@@ -49,8 +57,8 @@ def infer(
         raise ValueError(f"held must have the shape of values, {series.shape}, not {flags.shape}")
     model = OUModel(
         n=series.shape[1],
-        omega=omega,
-        sigma=sigma,
+        omega=OUModel.omega if omega is None else omega,
+        sigma=OUModel.sigma if sigma is None else sigma,
         bound=math.inf if bound is None else bound,
         strengths=strengths,  # type: ignore[arg-type]
         link_prob=link_prob,
@@ -66,5 +74,15 @@ def infer(
     space = hypotheses(model, checks.choice("observer", observer, OBSERVERS))
     checks.fits_in_memory("this posterior", space.size * (32 * len(space.effects) + 1024), SMALLER)
     after = np.where(flags[1:], np.nan, series[1:])
-    evidence = log_likelihoods(space, ou_draws(space, parameters), series[:-1], after)
+    posterior = _weigh(space, parameters, series[:-1], after)
+    if omega is None or sigma is None:
+        exact = posterior if (observer, parameters) == ("normative", "known") else None
+        fitted = checked_model(model, observer, series[:-1], after, omega is None, sigma is None, exact)
+        if fitted != model:
+            return _weigh(hypotheses(fitted, observer), parameters, series[:-1], after)
+    return posterior
+
+
+def _weigh(space: Hypotheses, parameters: str, before: NDArray[np.float64], after: NDArray[np.float64]) -> Posterior:
+    evidence = log_likelihoods(space, ou_draws(space, parameters), before, after)
     return Posterior(space, evidence - evidence.max(-1, keepdims=True) + space.log_prior[space.depth])

@@ -16,11 +16,14 @@ class Posterior:
 
     Attributes:
         strengths: The strengths that a link may have, in rising order.
+        omega: The ω that the observer assumed, whether it was given, the default or estimated.
+        sigma: Likewise σ.
         log_factors: (factors, configurations) log probabilities, laid out as in `hypotheses`.
     """
 
     def __init__(self, hypotheses: Hypotheses, log_weights: NDArray[np.floating]) -> None:
         self.hypotheses, self.strengths = hypotheses, hypotheses.model.strengths
+        self.omega, self.sigma = hypotheses.model.omega, hypotheses.model.sigma
         shifted = log_weights.astype(np.float64) - log_weights.max(-1, keepdims=True)
         self.log_factors = shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
 

@@ -94,6 +94,53 @@ def test_twenty_sparse_variables_are_recovered():
     np.testing.assert_array_equal(ouenvs.infer(*trial(theta, 600, 0), max_parents=3).best, theta)
 
 
+@pytest.mark.parametrize("options", [{}, {"observer": "local"}, {"parameters": "uncertain"}])
+def test_a_series_that_agrees_with_the_defaults_keeps_them(options):
+    for seed, steps in enumerate([1, 3, 10, 40, 450] * 6):
+        values, held = (
+            trial(GRAPHS[seed * 23], steps, seed) if seed % 2 else ouenvs.simulate(GRAPHS[seed * 23], steps, seed=seed)
+        )
+        told = ouenvs.infer(values, held, omega=0.1, sigma=5, **options)
+        np.testing.assert_array_equal(ouenvs.infer(values, held, **options).log_factors, told.log_factors)
+
+
+@pytest.mark.parametrize("made", [{"omega": 0.02}, {"omega": 0.5, "sigma": 1}, {"sigma": 20}, {"bound": 40}])
+def test_a_series_that_contradicts_the_defaults_gets_its_own(made):
+    networks, wrong = GRAPHS[np.random.default_rng(0).integers(729, size=20)], 0
+    for values, network in zip(ouenvs.simulate(networks, seed=0, **made).values, networks, strict=True):
+        posterior = ouenvs.infer(values)
+        assert posterior.sigma == pytest.approx(made.get("sigma", 5), rel=0.2)
+        wrong += posterior.top(1)[0][1] > 0.95 and (posterior.best != network).any()
+    assert wrong <= 1
+
+
+@pytest.mark.parametrize("options", [{}, {"observer": "local"}, {"parameters": "uncertain"}, {"sigma": 2}])
+def test_estimates_with_held_censored_and_missing_steps(options):
+    values, held = trial(GRAPHS[700], 450, 0, omega=0.6, sigma=2)
+    values[::17, 1] = np.nan
+    assert (abs(values[~held]) == 100).mean() > 0.05
+    posterior = ouenvs.infer(values, held, **options)
+    assert (posterior.omega, posterior.sigma) == (pytest.approx(0.6, rel=0.02), pytest.approx(2, rel=0.1))
+    told = ouenvs.infer(values, held, **options | {"omega": posterior.omega, "sigma": posterior.sigma})
+    np.testing.assert_array_equal(posterior.log_factors, told.log_factors)
+
+
+def test_the_local_observer_of_many_variables_checks_the_defaults_too():
+    chain = np.eye(20, k=1)
+    usual = ouenvs.infer(*ouenvs.simulate(chain, seed=0), "local")
+    other = ouenvs.infer(*ouenvs.simulate(chain, omega=0.4, sigma=2, seed=0), "local")
+    assert (usual.omega, usual.sigma) == (0.1, 5)
+    assert (other.omega, other.sigma) == pytest.approx((0.4, 2), rel=0.15)
+
+
+def test_other_strengths_are_refused_unless_the_settings_are_given():
+    values, held = trial(0.5 * ouenvs.PAPER_NETWORKS[3], 2000, 0)
+    with pytest.raises(ValueError, match="fit_series"):
+        ouenvs.infer(values, held)
+    assert ouenvs.infer(values, held, omega=0.1, sigma=5).omega == 0.1
+    assert ouenvs.infer(values, held, strengths=(-0.5, 0, 0.5)).prob(0.5 * ouenvs.PAPER_NETWORKS[3]) > 0.99
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

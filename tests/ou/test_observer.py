@@ -66,7 +66,7 @@ def test_wildly_unlikely_data(observer, seed):
     expected = direct.link_marginals(GRAPHS, exact)
     np.testing.assert_allclose([each.belief[5] for each in readings], as_belief(expected), atol=1e-3)
     np.testing.assert_allclose([each.entropy[5] for each in readings], direct.bits(exact), atol=1e-3)
-    np.testing.assert_allclose(ouenvs.infer(values, held, observer).links, expected[-1], atol=1e-3)
+    np.testing.assert_allclose(ouenvs.infer(values, held, observer, omega=0.1, sigma=5).links, expected[-1], atol=1e-3)
 
 
 def test_the_normative_posterior_is_calibrated():
