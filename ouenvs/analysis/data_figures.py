@@ -4,16 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
+from ouenvs.analysis.series import SeriesFit
 from ouenvs.analysis.style import figure
-from ouenvs.ou.posterior import Posterior
 from ouenvs.series.columns import Series
 
 _MOST_ROWS, _MOST_TRACES, _LONGEST_LABEL = 2000, 12, 20
 
 
-def plot_series(path: Path, series: Series, posterior: Posterior) -> None:
-    """Each variable's start, and a matrix of link probabilities."""
-    names = [name[:_LONGEST_LABEL] for name in series.names]
+def plot_series(path: Path, series: Series, fit: SeriesFit) -> None:
+    """Each variable's start, and a matrix of link probabilities, with the delays of the likely links."""
+    names, posterior = [name[:_LONGEST_LABEL] for name in series.names], fit.posterior
     n, shown = len(names), min(len(names), _MOST_TRACES)
     height = float(np.clip(0.7 * n + 1.5, 4, 12))
     with figure(path, 6 + height, height, "The series and its links") as drawn:
@@ -32,8 +32,13 @@ def plot_series(path: Path, series: Series, posterior: Posterior) -> None:
         image = axes.imshow(np.where(np.eye(n), np.nan, signed), cmap="RdBu", vmin=-1, vmax=1)
         for cause, effect in np.argwhere(~np.eye(n, dtype=bool)) if n <= _MOST_TRACES else ():
             colour = "white" if abs(signed[cause, effect]) > 0.6 else "black"
-            axes.text(effect, cause, f"{present[cause, effect]:.2f}", ha="center", va="center", color=colour)
+            delay = fit.delays[cause, effect].argmax() + 1
+            label = f"{present[cause, effect]:.2f}" + f"\ndelay {delay}" * bool(
+                present[cause, effect] > 0.5 and delay > 1
+            )
+            axes.text(effect, cause, label, ha="center", va="center", color=colour)
         axes.set_xticks(range(n), names, rotation=90 * (n * max(map(len, names)) > 30))
         axes.set_yticks(range(n), names)
-        axes.set(title="Probability of a link", xlabel="Effect", ylabel="Cause")
+        source, target = ("Cause", "Effect") if series.held.any(axis=0).all() else ("Predictor", "Predicted")
+        axes.set(title="Probability of a link", xlabel=target, ylabel=source)
         right.colorbar(image, shrink=0.7, label="P(regular) − P(inverted)")

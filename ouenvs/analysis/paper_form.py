@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, softmax
 
-from ouenvs.analysis.regression import Floats, Regression
+from ouenvs.analysis.regression import Regression
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.model import MAX_OMEGA, OUModel
+from ouenvs.series.limits import Floats
 
 _OTHER_SCALES = (0.5, 1.5)
 _TEST_LEVEL = 0.005

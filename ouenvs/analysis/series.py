@@ -1,8 +1,8 @@
 """The posterior for a series whose parameters nobody has told us.
 
 The paper's form has one ω, one σ, one bound, rest at 0 and a few known strengths. Its posterior is sharp, and
-sure of the wrong graph when the form is wrong. So the form is first fitted, and tested against least squares
-with nothing assumed; a series that does not bear it out gets a posterior with free strengths.
+sure of the wrong graph when the form is wrong. So a series gets the wide model of `ouenvs.series`, unless it bears
+out the paper's form against that model.
 """
 
 import math
@@ -10,18 +10,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ouenvs import checks
 from ouenvs.analysis.paper_form import fit_paper_form
-from ouenvs.analysis.regression import Floats, Regression, fewest_steps, free_posterior, regress
+from ouenvs.analysis.regression import Regression, regress
 from ouenvs.ou.hypotheses import OBSERVERS, Hypotheses, hypotheses
 from ouenvs.ou.infer import infer
 from ouenvs.ou.model import OUModel
 from ouenvs.ou.posterior import Posterior
+from ouenvs.series.design import DELAYS, Indices
+from ouenvs.series.limits import Flags, Floats, shared_bound
+from ouenvs.series.wide import WideFit, fit_wide
 
 MOST_CONFIGURATIONS = 3**12
-_OUTLIER = 6.5
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,17 @@ class SeriesFit:
     """A posterior, and what it rests on.
 
     Attributes:
-        any_size: The posterior with free strengths, unless a list was given. A link too weak to tell the two
+        posterior: Over networks, in the form that was used.
+        any_size: The wide model's posterior, unless strengths were listed. A link too weak to tell the two
             forms apart is "none" in the paper's, and in doubt in this one.
-        form: "paper" for the exact posterior, or "free": then the strengths −1 and 1 stand for signs.
+        form: "paper" for the exact posterior, or "free" for the wide model: then strengths −1 and 1 stand for signs.
         omega: (n,) for each variable; in the paper's form all the same. NaN where there was too little to go on.
         sigma: (n,) likewise.
         limits: (n, 2) each variable's lower and upper bound, or infinity.
-        weights: (cause, effect) the least-squares change in a step for each unit of the cause: ω θ.
+        weights: (cause, effect) the change in a step for each unit of the cause, ω θ, if there is a link.
+        delays: (cause, effect, 5) the probability that a link, if there is one, acts 1 to 5 steps late.
+        terms: For "memory", "curved pull", "trend" and "season", (n,) the probability that each variable has it.
+        periods: The periods, in steps, that a season may have; the strongest first.
         jump: The (row, variable) of a step far larger than the noise, if there is one.
         warnings: Reasons to doubt the posterior.
     """
@@ -47,6 +53,9 @@ class SeriesFit:
     sigma: Floats
     limits: Floats
     weights: Floats
+    delays: Floats
+    terms: dict[str, Floats]
+    periods: tuple[float, ...]
     jump: tuple[int, int] | None
     warnings: tuple[str, ...]
 
@@ -56,6 +65,7 @@ def fit_series(
     held: ArrayLike | None = None,
     observer: str = "normative",
     *,
+    runs: ArrayLike | None = None,
     omega: float | None = None,
     sigma: float | None = None,
     bound: float | None = None,
@@ -64,60 +74,94 @@ def fit_series(
     max_parents: int | None = None,
     names: Sequence[str] | None = None,
 ) -> SeriesFit:
-    """As `ouenvs.infer`, but what is not given is estimated; `bound=math.inf` says that there is none.
+    """Which variables predict which, in a series from anywhere? What is not given is estimated or averaged over.
 
-    Giving `omega`, `sigma`, a list of `strengths` or the local observer insists on the paper's form, and
-    `strengths="free"` on the other. `names` are for messages.
+    Giving `omega`, `sigma`, a list of `strengths` or the local observer insists on the paper's form.
+
+    Args:
+        values: (T, n) values, one row a step. NaN is a gap.
+        held: (T, n) flags: `held[t, i]` says that a hand set `values[t, i]`.
+        observer: "normative" or "local".
+        runs: (T,) labels, such as people or trials; a run ends where the label changes. All share one network.
+        omega: The share of the way to its attractor that a variable moves in a step.
+        sigma: The standard deviation of a step's noise.
+        bound: A value at ±bound is censored; `math.inf` says that there is none.
+        strengths: The strengths that a link may have, or "free" to insist on the wide model.
+        link_prob: The prior chance of each link: by default ½ in the wide model.
+        max_parents: The most causes that one variable may have.
+        names: The variables' names, for messages.
+
+    Returns:
+        The posterior, with the form and the estimates behind it.
     """
-    series, flags, names = _checked(values, held, names)
+    series, flags, labels, names = _checked(values, held, runs, names)
     n, free = len(names), isinstance(strengths, str) and bool(checks.choice("strengths", strengths, ["free"]))
     listed = {} if strengths is None or free else {"strengths": strengths}
     given = {name: value for name, value in (("omega", omega), ("sigma", sigma)) if value is not None} | listed
     insisted = checks.choice("observer", observer, OBSERVERS) == "local" or bool(given)
     if free and insisted:
         raise ValueError("free strengths go with no omega, no sigma and the normative observer")
-    limits = _find_limits(series, flags) if bound is None else np.tile([-1.0, 1.0], (n, 1)) * bound
-    shared = _shared_bound(series, limits) if bound is None else bound
-    model = OUModel(n=n, bound=shared or math.inf, link_prob=link_prob, max_parents=max_parents, **given)  # type: ignore[arg-type]
+    model = OUModel(n=n, link_prob=link_prob, max_parents=max_parents, **given)  # type: ignore[arg-type]
+    model = replace(model, bound=math.inf if bound is None else bound)
     if np.nanmax(np.abs(series)) > model.bound * (1 + 1e-7):
         raise ValueError(f"the values reach {np.nanmax(np.abs(series)):g}, beyond the bound of {bound:g}")
-    if shared:
-        limits = np.tile([-shared, shared], (n, 1))
-    space = _space(model)
+    _check_size(model)
+    signs = OUModel(n=n, link_prob=0.5 if link_prob is None else link_prob, max_parents=max_parents)
+    complete = omega is not None and sigma is not None
+    wide = fit_wide(series, flags, labels, names, bound, signs.link_chance, signs.most_parents, needed=not complete)
+    any_size = None if listed else _sign_posterior(hypotheses(signs, "normative"), wide)
+    fit = SeriesFit(
+        any_size,  # type: ignore[arg-type]
+        any_size,
+        "free",
+        *(wide.omega, wide.sigma, wide.limits, wide.weights, wide.delays, wide.terms, wide.periods, wide.jump),
+        wide.warnings + wide.unexplained,
+    )
+    shared = shared_bound(series, wide.limits) if bound is None else bound
+    if free or not (insisted or shared):
+        return fit
 
-    fits, complete = regress(series, flags, limits), omega is not None and sigma is not None
-    _check_fits(fits, series, names, needed=not complete)
-    length = int((~np.isnan(series).any(axis=1)).sum())
-    model, refuted, supported = fit_paper_form(space, fits, length, omega, sigma) if fits else (model, False, False)
-    warnings, jump = _diagnose(fits, names)
-    omegas, sigmas, weights = np.full(n, np.nan), np.full(n, np.nan), np.full((n, n), np.nan)
-    for fit in fits:
-        omegas[fit.effect], sigmas[fit.effect], weights[:, fit.effect] = fit.omega, fit.sigma, fit.weights
-
-    any_size = None
-    if not listed:
-        signs = replace(space.model, link_prob=0.5 if link_prob is None else link_prob)
-        any_size = free_posterior(hypotheses(signs, "normative"), fits)
-    if any_size and (free or not (insisted or (supported and shared))):
-        posterior, form = any_size, "free"
-        for name in np.array(names)[np.isnan(omegas)]:
-            warnings.append(f"{name} has too few free steps to show its causes, which keep their prior.")
-    else:
-        settings = {name: value for name, value in vars(model).items() if name != "n"}
-        posterior, form = infer(series, flags, observer, **settings), "paper"
-        omegas[:], sigmas[:], limits[:] = model.omega, model.sigma, (-model.bound, model.bound)
-        if refuted or not shared:
-            warnings.insert(
-                0,
-                "The series does not fit these settings, so the posterior may be sure and wrong. "
-                "Leave out omega, sigma, strengths and observer to get one that suits it.",
-            )
-    return SeriesFit(posterior, any_size, form, omegas, sigmas, limits, weights, jump, tuple(warnings))
+    model, fits = replace(model, bound=shared or math.inf), regress(series, wide.usable)
+    refuted = supported = False
+    if fits:
+        length = int((~np.isnan(series).any(axis=1)).sum())
+        model, refuted, supported = fit_paper_form(hypotheses(model, "normative"), fits, length, omega, sigma)
+    elif insisted and not complete:
+        raise ValueError("too few whole rows to estimate omega and sigma: leave out columns with gaps, or give both")
+    if not (insisted or supported):
+        return fit
+    # No step leads from one run into the next.
+    unknown = flags | np.append(False, labels[1:] != labels[:-1])[:, None]
+    settings = {name: value for name, value in vars(model).items() if name != "n"}
+    posterior = infer(series, unknown, observer, **settings)
+    normative = posterior if observer == "normative" else infer(series, unknown, **settings)
+    linked = normative.best != 0
+    refuted = refuted or wide.needs_more_than(linked, linked & (normative.links.max(-1) > 0.9) & (not insisted))
+    # Only a link can bear out that links have the paper's sizes.
+    if not insisted and (refuted or not linked.any()):
+        return fit
+    misfit = (
+        "The series does not fit these settings, so the posterior may be sure and wrong. "
+        "Leave out omega, sigma, strengths and observer to get one that suits it.",
+    )
+    return replace(
+        fit,
+        posterior=posterior,
+        form="paper",
+        omega=np.full(n, model.omega),
+        sigma=np.full(n, model.sigma),
+        limits=np.tile([-model.bound, model.bound], (n, 1)),
+        weights=_weights_a_step_late(fits, n),
+        delays=np.tile(np.eye(DELAYS)[0], (n, n, 1)),
+        terms={name: np.zeros(n) for name in wide.terms},
+        periods=(),
+        warnings=misfit * (refuted or not shared) + wide.warnings,
+    )
 
 
 def _checked(
-    values: ArrayLike, held: ArrayLike | None, names: Sequence[str] | None
-) -> tuple[Floats, NDArray[np.bool_], list[str]]:
+    values: ArrayLike, held: ArrayLike | None, runs: ArrayLike | None, names: Sequence[str] | None
+) -> tuple[Floats, Flags, Indices, list[str]]:
     series = checks.array("values", values, gaps=True)
     if series.ndim != 2 or min(series.shape) < 2:
         raise ValueError(f"a series needs at least 2 rows and 2 variables, but has shape {series.shape}")
@@ -125,79 +169,39 @@ def _checked(
     names = list(names or (f"variable {index}" for index in range(series.shape[1])))
     if flags.shape != series.shape or len(names) != series.shape[1]:
         raise ValueError(f"held and names must match the values, whose shape is {series.shape}")
+    labels = np.zeros(len(series), int) if runs is None else np.asarray(runs)
+    if labels.shape != (len(series),) or (labels != labels).any():
+        raise ValueError(f"runs must have a label, and not NaN, for each of the {len(series)} rows")
     for name in np.array(names)[np.isnan(series).all(axis=0)]:
         raise ValueError(f"{name} has no values: leave it out")
-    return series, flags, names
+    return series, flags, np.cumsum(np.append(False, labels[1:] != labels[:-1])), names
 
 
-def _space(model: OUModel) -> Hypotheses:
-    size = sum(math.comb(model.n - 1, k) * len(model.levels) ** k for k in range(model.most_parents + 1))
-    if size > MOST_CONFIGURATIONS:
+def _check_size(model: OUModel) -> None:
+    levels = max(len(model.levels), 2)
+    if sum(math.comb(model.n - 1, k) * levels**k for k in range(model.most_parents + 1)) > MOST_CONFIGURATIONS:
         raise ValueError(
             f"each of {model.n} variables has over {MOST_CONFIGURATIONS:,} possible sets of causes, which is "
             "the limit: choose fewer columns, or set a lower max-parents, such as 2 or 3"
         )
-    return hypotheses(model, "normative")
 
 
-def _find_limits(series: Floats, held: NDArray[np.bool_]) -> Floats:
-    """Each variable's least and greatest value where its free steps pile up on them, and otherwise infinity."""
-    limits = np.tile([-np.inf, np.inf], (series.shape[1], 1))
-    for index, column in enumerate(series.T):
-        distinct, counts = np.unique(column[1:][~held[1:, index] & ~np.isnan(column[1:])], return_counts=True)
-        for side, inward in ((0, slice(1, 6)), (-1, slice(-6, -1))):
-            # Rounded values tie by chance, but then so do their neighbours.
-            if len(distinct) > 5 and counts[side] > 2 * counts[inward].max():
-                limits[index, side] = distinct[side]
-    return limits
-
-
-def _shared_bound(series: Floats, limits: Floats) -> float | None:
-    """The one bound ±b that these limits amount to: infinity if there are none, and None if there is no such b."""
-    found = np.abs(limits[np.isfinite(limits)])
-    if not len(found):
-        return math.inf
-    return float(found[0]) if (found == np.nanmax(np.abs(series))).all() else None
-
-
-def _check_fits(fits: list[Regression], series: Floats, names: list[str], needed: bool) -> None:
-    if needed and not fits:
-        raise ValueError(
-            f"too few steps to estimate omega and sigma: a variable needs {fewest_steps(len(names))} that are "
-            "not held, not at a gap and not near a bound; bring a longer series, or give both"
-        )
-    if not fits:
-        return
-    for name in np.array(names)[np.nanmax(series, axis=0) == np.nanmin(series, axis=0)] if needed else ():
-        raise ValueError(f"{name} never changes, and so tells nothing: leave it out")
+def _weights_a_step_late(fits: list[Regression], n: int) -> Floats:
+    weights = np.full((n, n), np.nan)
     for fit in fits:
-        if fit.sigma <= 1e-7 * math.sqrt(fit.products[fit.effect, fit.effect] / len(fit.rows)):
-            raise ValueError(f"{names[fit.effect]} moves without noise: leave it out, or mark it as held")
+        weights[:, fit.effect] = fit.weights
+    return weights
 
 
-def _diagnose(fits: list[Regression], names: list[str]) -> tuple[list[str], tuple[int, int] | None]:
-    """What the residuals say against both forms, and the largest jump if it is too large to be noise."""
-    if not fits:
-        return ["The series is too short to check the settings against it."], None
-    scores = np.zeros((len(fits), max(fit.rows[-1] for fit in fits) + 1))
-    for row, fit in zip(scores, fits, strict=True):
-        row[fit.rows] = fit.residuals / fit.sigma
-    used, labels, warnings = scores != 0, [names[fit.effect] for fit in fits], []
-
-    def stands_out(total: Floats, count: Floats) -> NDArray[np.bool_]:
-        """Whether a correlation is past both chance and 0.1."""
-        return np.abs(total) > np.maximum(4 * np.sqrt(count), 0.1 * count)
-
-    lagging = stands_out((scores[:, 1:] * scores[:, :-1]).sum(-1), (used[:, 1:] & used[:, :-1]).sum(-1))
-    if lagging.any():
-        warnings.append(
-            f"The noise of {', '.join(np.array(labels)[lagging])} carries over from step to step: longer delays, "
-            "measurement noise or a hidden cause can show as false links."
-        )
-    for first, second in np.argwhere(np.triu(stands_out(scores @ scores.T, 1.0 * used @ used.T), 1))[:3]:
-        warnings.append(
-            f"{labels[first]} and {labels[second]} share their noise: a hidden cause, or a link faster than "
-            "one step, can show as false links."
-        )
-    index, row = np.unravel_index(np.abs(scores).argmax(), scores.shape)
-    return warnings, (int(row) + 1, fits[index].effect) if abs(scores[index, row]) > _OUTLIER else None
+def _sign_posterior(space: Hypotheses, wide: WideFit) -> Posterior:
+    """The wide model's answer as a posterior over networks of strengths −1, 0 and 1."""
+    slots, positive = np.divmod(space.members, 2)
+    # The sets of causes are sorted, as these numbers are, whose digits are their slots.
+    set_of = np.unique((space.slots + 1) ** np.arange(space.deepest)[::-1] @ slots, return_inverse=True)[1]
+    log_weights = np.tile(space.log_prior[space.depth], (space.model.n, 1))
+    for effect, prediction in wide.predictions.items():
+        log_weights[effect] += prediction.log_factors[set_of]
+        for place in range(space.deepest):  # doubled, as the prior has halved each sign
+            shares = math.log(2) + prediction.log_signs[positive[place], set_of, place]
+            log_weights[effect] += np.where(slots[place] < space.slots, shares, 0)
+    return Posterior(space, log_weights)

@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
-from scipy.integrate import trapezoid
+from scipy import stats
 
 from ouenvs import PAPER_NETWORKS, from_links, infer, simulate, to_links
 from ouenvs.analysis.series import fit_series
@@ -38,11 +38,12 @@ def test_wrong_given_parameters_bring_a_warning():
 
 def test_weak_links_are_found_where_the_papers_form_denies_them():
     values = simulate(0.3 * CHAIN, 20_000, seed=0).values
-    assert infer(values).prob(np.zeros((3, 3))) > 0.99
+    assert infer(values, omega=0.1, sigma=5).prob(np.zeros((3, 3))) > 0.99
     fit = fit_series(values)
     assert fit.form == "free"
-    assert fit.posterior.prob(CHAIN) > 0.8
-    np.testing.assert_allclose(to_links(fit.weights), to_links(0.03 * CHAIN), atol=0.01)
+    assert to_links(fit.posterior.links[..., 1])[to_links(CHAIN) == 0].min() > 0.05
+    assert fit.posterior.links[CHAIN != 0, 1].max() < 0.01
+    np.testing.assert_allclose(fit.weights[CHAIN != 0], 0.03 * CHAIN[CHAIN != 0], atol=0.005)
 
 
 def test_a_scale_from_0_to_100_has_its_own_limits():
@@ -64,22 +65,96 @@ def test_sure_links_are_right(scale):
     assert scale == 0.5 or wrong.mean() < 0.1
 
 
-def test_free_strengths_against_numerical_integration():
-    values = simulate([[0, 1], [0, 0]], 60, seed=3).values
-    background = np.column_stack([np.ones(60), values[:-1, 1]])
-    cause, after = (
-        each - background @ np.linalg.lstsq(background, each)[0] for each in (values[:-1, 0], values[1:, 1])
+def autoregression(rng, steps, runs=1, weights=(0.4,), kept=0.6):
+    """(runs, steps, 3) values in which the first variable acts on the second, with these weights at each delay."""
+    values = rng.normal(size=(runs, steps + 30, 3))
+    for step in range(5, steps + 30):
+        values[:, step] += kept * values[:, step - 1]
+        values[:, step, 1] += values[:, step - 1 - np.arange(len(weights)), 0] @ weights
+    return values[:, 30:]
+
+
+def test_the_average_against_every_regression_by_least_squares():
+    values = autoregression(np.random.default_rng(4), 200, weights=(0.1, 0.1))[0, :, :2]
+    cause, effect = (values - values.mean(0)).T
+    now, freedom = np.arange(1, 200), 197
+    late = [[each[(now - delay).clip(0)] for delay in range(1, 6)] for each in (cause, effect)]
+    last, time = late[1][0], now / 100 - 1
+    forms = [
+        [late[1][1:count] for count in (2, 5)],
+        [[last * abs(last), last**2, last**3, last**4, last**5][:count] for count in (1, 3, 5)],
+        [[time**power for power in range(1, degree + 1)] for degree in (1, 3, 8)],
+    ]
+
+    def error(columns):
+        return np.linalg.lstsq(np.column_stack([np.ones(199), last, *columns]), effect[1:])[1][0]
+
+    wandering = 1 / (2 - 2 * np.corrcoef(late[0][:2])[0, 1])
+    priors = np.array(
+        [np.sqrt((1 + wandering / 6) * (1 + freedom / 4) / (1 + freedom)), 1 / 2, 1 / 8, 1 / 8, 1 / 8, 1 / 8]
     )
-    slope, sigma = np.linspace(-1, 1, 2001)[:, None], np.geomspace(2, 15, 400)
+    weights = np.zeros(6)
+    for way in itertools.product(*([[], *each] for each in forms)):
+        prior = np.prod([1 / len(each) for each, form in zip(forms, way, strict=True) if form])
+        for delay, link in enumerate([[], *([each] for each in late[0])]):
+            columns = [*itertools.chain(*way), *link]
+            shrunk = (1 + freedom * error(columns) / error([])) / (1 + freedom)
+            weights[delay] += prior * priors[delay] * (1 + freedom) ** (-len(columns) / 2) * shrunk ** (-freedom / 2)
+    fit = fit_series(values, strengths="free")
+    assert 0.05 < weights[0] / weights.sum() < 0.95
+    assert fit.posterior.links[0, 1, 1] == pytest.approx(weights[0] / weights.sum(), abs=0.005)
+    np.testing.assert_allclose(fit.delays[0, 1], weights[1:] / weights[1:].sum(), atol=0.005)
 
-    def likelihood(slope):
-        return (5 / sigma) ** 58 * np.exp(-((after - slope * cause) ** 2).sum(-1, keepdims=True) / 2 / sigma**2)
 
-    spread = sigma * np.sqrt(60 / (cause @ cause))
-    density = (likelihood(slope) * np.exp(-((slope / spread) ** 2) / 2) / spread / np.sqrt(2 * np.pi)).sum(1)
-    weights = np.array([trapezoid(density[:1001], dx=1e-3), likelihood(0).sum(), trapezoid(density[1000:], dx=1e-3)])
-    links = fit_series(values, strengths="free").posterior.links
-    np.testing.assert_allclose(links[0, 1], weights / weights.sum(), atol=0.005)
+CLOCK = np.arange(240)[:, None]
+KINDS = {
+    "trend": lambda rng: autoregression(rng, 240) + CLOCK / 25,
+    "S-curve": lambda rng: autoregression(rng, 240) + 5 * np.tanh(CLOCK / 30 - 4),
+    "shift": lambda rng: autoregression(rng, 240) + 4 * (rng.integers(50, 200) < CLOCK),
+    "season": lambda rng: autoregression(rng, 240) + 2 * np.sin(CLOCK / rng.uniform(1, 5) + 6 * rng.random(3)),
+    "calendar": lambda rng: autoregression(rng, 240) + rng.normal(0, 2, 12)[CLOCK % 12],
+    "levels": lambda rng: autoregression(rng, 30, runs=10) + rng.normal(0, 2, (10, 1, 1)),
+    "short runs": lambda rng: autoregression(rng, 10, runs=300) + rng.normal(0, 2, (300, 1, 1)),
+    "late": lambda rng: autoregression(rng, 240, weights=(0, 0, 0, 0.4)),
+    "spread": lambda rng: autoregression(rng, 600, weights=(0.6, 0.6, 0.5)),
+    "walks": lambda rng: autoregression(rng, 240, kept=1),
+    "gaps": lambda rng: np.where(rng.random((1, 600, 3)) < 0.2, np.nan, autoregression(rng, 600)),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_one_link_is_found_among_what_misleads(kind):
+    rng, found = np.random.default_rng(0), []
+    for values in (KINDS[kind](rng) for _ in range(12)):
+        fit = fit_series(np.concatenate(values), runs=np.repeat(range(len(values)), values.shape[1]))
+        found.append(to_links(fit.posterior.links[..., 1]) < 0.05)
+    assert np.sum(found, axis=0)[0] >= 11
+    assert np.sum(found, axis=0)[1:].sum() <= 1
+
+
+def test_counts_that_coincide_twice_make_no_link():
+    counts = np.zeros((500, 2))
+    counts[20::50, 0], counts[43::70, 1] = range(5, 15), range(4, 11)
+    counts[[421, 471], 1] = 15
+    assert stats.pearsonr(counts[:-1, 0], counts[1:, 1]).pvalue < 1e-10
+    assert fit_series(counts).posterior.links[0, 1, 1] > 0.5
+
+
+def test_the_papers_form_is_kept_for_its_own_series():
+    networks = from_links(np.random.default_rng(1).integers(-1, 2, (40, 6)))
+    fits = [fit_series(values) for values in simulate(networks, seed=1).values]
+    assert sum(fit.form == "paper" for fit in fits) >= 32
+    assert sum((fit.posterior.best == each).all() for fit, each in zip(fits, networks, strict=True)) >= 33
+
+
+def test_no_step_leads_from_one_run_into_the_next():
+    runs = simulate(CHAIN, 30, runs=6, start=[90, -90, 0], seed=0).values
+    parted = np.concatenate(np.pad(runs, ((0, 0), (1, 0), (0, 0)), constant_values=np.nan))
+    labelled = fit_series(np.concatenate(runs), runs=np.repeat(list("ababab"), 31), omega=0.1, sigma=5, bound=100)
+    np.testing.assert_allclose(labelled.posterior.log_factors, infer(parted).log_factors, atol=1e-6)
+    np.testing.assert_allclose(
+        fit_series(parted, runs=np.repeat(range(6), 32)).any_size.links, labelled.any_size.links, atol=0.02
+    )
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
@@ -120,6 +195,7 @@ def test_what_neither_form_explains_is_pointed_out():
         (lambda values: values * [1, np.nan, 1], {}, "variable 1 has no values"),
         (lambda values: np.c_[values, 0.99 ** np.arange(451)], {}, "variable 3 moves without noise"),
         (lambda values: values, {"bound": 10}, "beyond the bound"),
+        (lambda values: values, {"runs": [1, 2]}, "runs must have a label"),
         (lambda values: values, {"sigma": 0}, "sigma must be greater than 0"),
         (lambda values: values, {"strengths": "free", "omega": 0.1}, "free strengths"),
     ],
