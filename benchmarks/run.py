@@ -1,4 +1,4 @@
-"""Time everything, and print the tables of docs/performance.md: `make benchmark`."""
+"""Time everything, and print the tables of docs/performance.md and docs/series.md: `make benchmark`."""
 
 import argparse
 import re
@@ -9,27 +9,28 @@ import calls
 import stepping
 from commands import commands
 from ouenvs.terminal.shell import markdown_table
+from series import series
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("performance.md", "series.md")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", help="Which tables to measure. By default, all.")
     parser.add_argument("--data", type=Path, help="The authors' ppt_data_cvct.RData, to time the replication too.")
-    parser.add_argument("--write", action="store_true", help="Put the tables in the page.")
+    parser.add_argument("--write", action="store_true", help="Put the tables in their pages.")
     options = parser.parse_args()
     functions = (stepping.peers, stepping.ids, stepping.observers, stepping.large)
-    functions += (calls.policies, calls.models, calls.granger, calls.drawing, calls.training)  # type: ignore[assignment]
+    functions += (calls.policies, calls.models, calls.granger, series, calls.drawing, calls.training)  # type: ignore[assignment]
     tables = {function.__name__: function for function in functions} | {"commands": partial(commands, options.data)}
     if unknown := set(options.tables) - tables.keys():
         parser.error(f"there is no table {unknown.pop()!r}: choose from {', '.join(tables)}")
     for name in options.tables or tables:
         table = markdown_table(*tables[name]())
         print(f"## {name}\n\n{table}\n", flush=True)
-        if options.write:
-            page = re.sub(rf"(?<=<!-- {name} -->\n)(\|.*\n)*", table + "\n", PAGE.read_text(encoding="utf-8"))
-            PAGE.write_text(page, encoding="utf-8")
+        for page in PAGES if options.write else ():
+            text = re.sub(rf"(?<=<!-- {name} -->\n)(\|.*\n)*", table + "\n", page.read_text(encoding="utf-8"))
+            page.write_text(text, encoding="utf-8")
 
 
 if __name__ == "__main__":
