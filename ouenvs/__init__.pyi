@@ -1,4 +1,3 @@
-from .analysis.authors import read_authors_data as read_authors_data
 from .analysis.series import SeriesFit as SeriesFit, fit_series as fit_series
 from .buckle.infer import StreamPosterior as StreamPosterior, infer_stream as infer_stream
 from .buckle.model import Buckle as Buckle
@@ -33,6 +32,7 @@ from .ou.networks import (
 )
 from .ou.observer import SliderObserver as SliderObserver
 from .ou.posterior import Posterior as Posterior
+from .ou.replication.authors import read_authors_data as read_authors_data
 from .ou.tasks.settings import SliderSettings as SliderSettings
 from .ou.tasks.sliders import SliderTask as SliderTask
 from .ou.world import SliderWorld as SliderWorld

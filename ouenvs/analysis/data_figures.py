@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ouenvs.analysis.series import SeriesFit
-from ouenvs.analysis.style import figure
+from ouenvs.fitting.style import figure
 from ouenvs.series.columns import Series
 
 _MOST_ROWS, _MOST_TRACES, _LONGEST_LABEL = 2000, 12, 20

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from ouenvs import checks
 from ouenvs.series.clock import TIME_NAMES, default_time, sequence, stem
 from ouenvs.series.table import MISSING, Table
 
+KINDS = {"series": "a time series", "trials": "a list of trials"}
 _RUN = re.compile(r"id|(trial|episode|run|session|block|participant|subject|person)([ _.]?(id|no|number))?")
 _LABEL = re.compile(r"|index|row|#|unnamed: \d+|\.\.\.\d+|(note|comment|remark)s?")
 _COUNTS = {"n", "count", "counts", "freq", "frequency", "weight"}
@@ -31,6 +33,8 @@ class Series:
         notes: How the file was read, for the user.
     """
 
+    kind: ClassVar[str] = "series"
+
     names: tuple[str, ...]
     values: NDArray[np.float64]
     held: NDArray[np.bool_]
@@ -41,7 +45,9 @@ class Series:
 
 @dataclass(frozen=True)
 class Trials:
-    """`cause`, `effect` and `hidden` as in `infer_stream`; `groups` has each run's trials, if there are several."""
+    """A list of trials. `hidden` is a second cause, and −1 where unseen; `groups` has each run's trials, if several."""
+
+    kind: ClassVar[str] = "trials"
 
     names: tuple[str, ...]
     cause: NDArray[np.bool_]
@@ -101,7 +107,7 @@ def interpret(
         )
     values, notes = np.column_stack([table.numbers(name, _MEND) for name in chosen]), list(table.notes)
     runs = usual_runs if runs is None else runs
-    if checks.choice("kind", kind or _default_kind(table, chosen, values, notes), ("series", "trials")) == "trials":
+    if checks.choice("kind", kind or _default_kind(table, chosen, values, notes), KINDS) == "trials":
         for key in _COUNTS & {name.casefold() for name in rest if columns is None and name not in chosen}:
             raise ValueError(
                 f"{table.name} has a column {names[key]!r} of counts: give each trial its own row, "

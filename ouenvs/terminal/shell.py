@@ -23,6 +23,11 @@ _SPELLINGS = {"−": "-", "–": "-", "±": "+/-", "×": "x", "²": "^2", "≤":
 _SPELLINGS |= {"÷": "/", "·": "*", "…": "...", "ω": "omega", "σ": "sigma", "θ": "theta", "τ": "tau", "Δ": "Delta"}
 
 
+def option(text: str, metavar: str | None = None) -> Any:
+    """Typer's annotation of an option whose help does not show its default."""
+    return typer.Option(help=text, metavar=metavar, show_default=False)
+
+
 def new_app(summary: str | None = None) -> typer.Typer:
     """An empty group of commands."""
     return typer.Typer(

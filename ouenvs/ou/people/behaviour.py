@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from ouenvs.analysis.comparison import judged_sample
 from ouenvs.ou.networks import to_links
+from ouenvs.ou.people.fit import judged_trials
 from ouenvs.recording.episode import Episode, Recording
 
 _SECONDS_PER_STEP = 0.1
@@ -14,7 +14,7 @@ _SECONDS_PER_STEP = 0.1
 
 def behaviour(recordings: Sequence[Recording]) -> dict[str, float]:
     """Measures over the test trials. One that these trials cannot give is NaN."""
-    episodes = judged_sample(recordings, "ou").episodes
+    episodes = judged_trials(recordings).episodes
     networks = np.sign([episode.truth["network"] for episode in episodes])
     truth, judged = to_links(networks), to_links(np.sign([episode.judged["network"] for episode in episodes]))
     right, present = truth == judged, truth != 0

@@ -171,7 +171,7 @@ def test_replicate_buckle(ouenvs):
 
 
 def test_replicate_ou(ouenvs, monkeypatch, tmp_path):
-    monkeypatch.setattr("ouenvs.cli.replication.read_authors_data", lambda _: [pretend_participant()])
+    monkeypatch.setattr("ouenvs.ou.replication.report.read_authors_data", lambda _: [pretend_participant()])
     assert "(6,163)" in ouenvs("replicate ou --data given --out out")
     assert_drawn(*(f"out/figure{number}.png" for number in (2, 3, 7, 8)))
     first = json.loads((tmp_path / "out/ou.json").read_text())["models"][0]

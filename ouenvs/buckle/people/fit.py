@@ -15,13 +15,15 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from ouenvs.analysis.comparison import TIE, describe_left_out, judged_sample, winner
+from ouenvs.buckle.family import BUCKLE
 from ouenvs.buckle.grid import STRUCTURES, worlds
 from ouenvs.buckle.learner import Floats
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import RescorlaWagner, causal_power, causal_support, delta_p
 from ouenvs.buckle.streams import CELL_CAUSE, CELL_EFFECT, cell_of
 from ouenvs.buckle.world import effect_probability
+from ouenvs.fitting.ranking import TIE, winner
+from ouenvs.fitting.sample import Sample, describe_left_out, judged_sample
 from ouenvs.recording.episode import Episode, Recording
 
 MOST_TRIALS = 1000
@@ -83,17 +85,31 @@ class Stream:
     judged: Answers
 
 
+def judged_streams(recordings: Sequence[Recording], practice: bool = False) -> Sample:
+    """The BUCKLE episodes of one machine in which a person judged something."""
+    return judged_sample(recordings, BUCKLE.name, _objection, practice)
+
+
+def _objection(episode: Episode) -> str | None:
+    shown = (episode.steps["cause"] >= 0) & (episode.steps["effect"] >= 0)
+    strengths = [episode.judged.get(name, np.nan) for name in ("q_observed", "q_hidden")]
+    if any(np.size(strength) > 1 for strength in strengths):
+        return "several machines"
+    ratings = episode.steps.get("judged_hidden", np.full(len(episode), np.nan))[shown]
+    return None if shown.any() and np.isfinite(np.append(ratings, np.hstack(strengths))).any() else "not judged"
+
+
 def fit_buckle(
     recordings: Sequence[Recording], practice: bool = False, advance: Callable[[float], None] = lambda _: None
 ) -> BuckleFit:
-    """Fit every account to each participant, on the episodes that `judged_sample` keeps.
+    """Fit every account to each participant, on the episodes that `judged_streams` keeps.
 
     Args:
         recordings: Those with the same participant are one person's.
         practice: Whether the practice streams count.
         advance: Is told each share of the work that gets done.
     """
-    sample, fits = judged_sample(recordings, "buckle", practice), []
+    sample, fits = judged_streams(recordings, practice), []
     if not sample.people:
         raise ValueError(
             f"no BUCKLE stream here can be fitted ({describe_left_out(sample.left_out)}): "

@@ -59,7 +59,7 @@ def report_trials(trials: Trials, observer: str, hidden_rate: float | None, buck
         judged = judged.assign(**{f"simulated_{name}": column for name, column in trace._asdict().items()})
         result["simulated_person"] = {"note": _CAVEAT, "trace": judged.to_dict("list")}
     if files:
-        from ouenvs.analysis.trials_figure import plot_judgments, plot_trials
+        from ouenvs.buckle.user_trials.figures import plot_judgments, plot_trials
 
         with files.writing() as draft:
             write_csv(pd.DataFrame([structure | strengths]), draft / "link.csv")

@@ -43,8 +43,7 @@ class LinearModel:
     def posteriors(self, episodes: Iterable[Episode]) -> Iterator[Posterior]:
         """Eq. 8 for each episode, under its recorded prior over graphs, with β and σ integrated out in each step."""
         for episode in episodes:
-            prior = (episode.arguments.get(name) for name in ("link_prob", "max_parents"))
-            space = _space(episode.steps["values"].shape[1], *prior)
+            space = _space(recorded_model(episode))
             evidence = log_likelihoods(space, _draws(self, space), *steps(episode, self.representation))
             yield Posterior(space, evidence + space.log_prior[space.depth])
 
@@ -63,6 +62,11 @@ def _draws(model: LinearModel, space: Hypotheses) -> Draws:
     factors = gammaincinv(shapes, qmc.Sobol(len(shapes), scramble=False).random(count) + 0.5 / count) / shapes
     weights = model.beta * factors[:, 1:-1, None] * np.array(space.model.levels)
     return Draws(np.full(count, 1 / count), model.beta_self * factors[:, 0], weights, model.sigma * factors[:, -1])
+
+
+def recorded_model(episode: Episode) -> OUModel:
+    """The model that an episode ran under, with the paper's values for whatever it does not record."""
+    return OUModel.from_arguments({**episode.arguments, "n": episode.steps["values"].shape[1]})
 
 
 def steps(episode: Episode, representation: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -87,7 +91,7 @@ def fit_linear(episodes: Sequence[Episode], representation: str, granger: bool) 
         representation: One of `REPRESENTATIONS`.
         granger: Whether a variable's own last value is a predictor.
     """
-    space = _space(episodes[0].steps["values"].shape[1])
+    space = _space(OUModel(n=episodes[0].steps["values"].shape[1]))
     signs = space.strengths(np.arange(space.size))
     pairs = [steps(episode, representation) for episode in episodes]
     products = np.concatenate([_products(space, *pair) for pair in pairs])
@@ -124,9 +128,11 @@ def fit_linear(episodes: Sequence[Episode], representation: str, granger: bool) 
     return LinearModel(representation, float(best[2]) if granger else 0.0, *np.exp(best[:2]).tolist())
 
 
-def _space(n: int, link_prob: float | None = None, max_parents: int | None = None) -> Hypotheses:
-    """Signs for strengths, and no bound: Eq. 7 has none."""
-    return hypotheses(OUModel(n=n, bound=np.inf, link_prob=link_prob, max_parents=max_parents), "normative")
+def _space(model: OUModel) -> Hypotheses:
+    """The model's prior over graphs, with signs for strengths and no bound: Eq. 7 has none."""
+    return hypotheses(
+        OUModel(n=model.n, bound=np.inf, link_prob=model.link_prob, max_parents=model.max_parents), "normative"
+    )
 
 
 def _products(space: Hypotheses, before: NDArray[np.float64], after: NDArray[np.float64]) -> NDArray[np.float64]:

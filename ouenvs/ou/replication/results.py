@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from ouenvs.analysis.behaviour import behaviour
-from ouenvs.analysis.comparison import LEAST_LEAD
-from ouenvs.analysis.ou_fit import fit_ou
+from ouenvs.fitting.ranking import LEAST_LEAD
+from ouenvs.ou.people.behaviour import behaviour
+from ouenvs.ou.people.fit import fit_ou
 from ouenvs.recording.episode import Recording
 
 _ROUNDING = 1e-6  # two BICs this close are equal

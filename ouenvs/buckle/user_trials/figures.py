@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ouenvs.analysis.style import BLUE, GREY, RED, figure
 from ouenvs.buckle.grid import STRUCTURES
 from ouenvs.buckle.infer import StreamPosterior
 from ouenvs.buckle.learner import Trace
+from ouenvs.fitting.style import BLUE, GREY, RED, figure
 from ouenvs.series.columns import Trials
 
 _MOST_POINTS, _LONGEST_LABEL = 2000, 20

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ouenvs import Buckle, RescorlaWagner, causal_power, delta_p
-from ouenvs.analysis.buckle_fit import fit_buckle
+from ouenvs.buckle.people.fit import fit_buckle
 from ouenvs.buckle.streams import CONTINGENCIES, STREAMS, shuffled_stream
 from ouenvs.recording.episode import Episode, Recording
 

@@ -9,11 +9,11 @@ from scipy.special import log_softmax, softmax
 from scipy.stats import norm
 
 from ouenvs import PAPER_NETWORKS, from_links, infer, simulate, to_links
-from ouenvs.analysis.behaviour import behaviour
-from ouenvs.analysis.choice import fit_choices
-from ouenvs.analysis.linear import LinearModel, fit_linear
-from ouenvs.analysis.ou_fit import fit_ou
-from ouenvs.analysis.ou_replication import replicate_ou
+from ouenvs.fitting.choice import fit_choices
+from ouenvs.ou.people.behaviour import behaviour
+from ouenvs.ou.people.fit import fit_ou
+from ouenvs.ou.people.linear import LinearModel, fit_linear
+from ouenvs.ou.replication.results import replicate_ou
 from ouenvs.recording.episode import Episode, Recording
 
 GRAPHS = from_links(list(itertools.product((-1, 0, 1), repeat=6)))
@@ -47,7 +47,8 @@ def test_the_choice_rule_against_all_729_graphs(prior):
     def direct(tau):
         return log_softmax(tau * chances, axis=1)[range(len(chosen)), chosen]
 
-    fit = fit_choices(posteriors, GRAPHS[chosen])
+    judged = [each.prob(graph) for each, graph in zip(posteriors, GRAPHS[chosen], strict=True)]
+    fit = fit_choices([each.log_factors for each in posteriors], judged, len(GRAPHS))
     assert fit.tau == pytest.approx(minimize_scalar(lambda tau: -direct(tau).sum(), bounds=(0, 100)).x, rel=1e-3)
     np.testing.assert_allclose(fit.log_likelihoods, direct(fit.tau), rtol=1e-9)
 

@@ -1,14 +1,17 @@
 """Which episodes `ouenvs fit` counts, what it says of the others, and when a model has won."""
 
 import json
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from ouenvs import PAPER_NETWORKS, simulate
-from ouenvs.analysis.comparison import winner
 from ouenvs.cli.fitting import report_fits
+from ouenvs.core.family import FAMILIES
+from ouenvs.fitting.ranking import winner
+from ouenvs.fitting.reports import reports_of
 from ouenvs.recording.episode import Episode, Recording
 from ouenvs.recording.wrapper import CUT_SHORT
 from ouenvs.terminal.output import Output
@@ -50,3 +53,24 @@ def test_a_family_with_nothing_to_fit_is_still_accounted_for(fit):
 def test_a_lead_under_2_is_a_tie():
     assert winner({"a": 11.75, "b": 10, "c": 30}) == ("tie", 1.75)
     assert winner({"a": 12, "b": 10, "c": 30}) == ("b", 2)
+
+
+def test_a_users_own_code_is_never_run_and_only_their_world_is_left_out(fit, tmp_path):
+    mine = tmp_path / "mine.py"
+    mine.write_text("raise SystemExit('this was imported')")
+    own = replace(TRIAL, env_id=f"{mine}:Mine-v0", arguments={"observer": f"{mine}:Mine", "world": None, "margin": 1})
+    elsewhere = replace(TRIAL, arguments={"world": f"{mine}:Quadratic"})
+    assert fit(own, elsewhere)["ou"] == fit(TRIAL)["ou"] | {"left_out": {"not the paper's world": 1}}
+    with pytest.raises(ValueError, match="1 not the paper's world"):
+        fit(elsewhere)
+    assert str(tmp_path) not in sys.path
+
+
+def test_a_family_with_no_reports_says_so(fit, monkeypatch):
+    monkeypatch.setitem(FAMILIES, "buckle", FAMILIES["buckle"])  # which the next line replaces
+    replace(FAMILIES["buckle"], reports=None)
+    assert "buckle: 0 fitted, 1 left out: 1 of a family with no models of people" in fit(TRIAL, STREAM, as_json=False)
+    with pytest.raises(ValueError, match="no models of people"):
+        fit(STREAM)
+    with pytest.raises(ValueError, match="buckle family has no paper"):
+        reports_of("buckle").replicate(Output(False))

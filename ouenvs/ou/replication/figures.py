@@ -8,10 +8,10 @@ import numpy as np
 from matplotlib.patches import Patch
 from scipy.stats import t as student
 
-from ouenvs.analysis.comparison import judged_sample
-from ouenvs.analysis.style import SIGN_COLOURS, figure
+from ouenvs.fitting.style import SIGN_COLOURS, figure
 from ouenvs.ou.dynamics import simulate
 from ouenvs.ou.networks import PAPER_FAMILIES, PAPER_NETWORKS, from_links, to_links
+from ouenvs.ou.people.fit import judged_trials
 from ouenvs.recording.episode import Recording
 
 _LINKS = ("XY", "XZ", "YX", "YZ", "ZX", "ZY")
@@ -74,7 +74,7 @@ def _plot_judgments(
     columns: int,
     size: tuple[float, float],
 ) -> None:
-    episodes = judged_sample(recordings, "ou").episodes
+    episodes = judged_trials(recordings).episodes
     with figure(path, *size, "Mean judged strength of each link, with 95% intervals") as drawn:
         grid = drawn.subplots(rows, columns, sharey=True).ravel()
         for axes, index in zip(grid, networks, strict=False):

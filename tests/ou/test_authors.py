@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from ouenvs import to_links
-from ouenvs.analysis.authors import FILE, SHA256, fetch_authors_data, read_authors_data
-from ouenvs.analysis.linear import fit_linear
-from ouenvs.analysis.ou_replication import replicate_ou
+from ouenvs.ou.people.linear import fit_linear
+from ouenvs.ou.replication.authors import FILE, SHA256, fetch_authors_data, read_authors_data
+from ouenvs.ou.replication.results import replicate_ou
 from ouenvs.recording.format import read_recording, write_recording
 
 pytest.importorskip("rdata")

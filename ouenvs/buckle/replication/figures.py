@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from ouenvs.analysis.buckle_replication import CELLS
-from ouenvs.analysis.style import BLUE, RED, figure
+from ouenvs.buckle.replication.results import CELLS
 from ouenvs.buckle.streams import CONTINGENCIES
+from ouenvs.fitting.style import BLUE, RED, figure
 
 _SOURCES = {
     "people": "People",

@@ -7,13 +7,16 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ouenvs.analysis.choice import fit_choices
-from ouenvs.analysis.comparison import LEAST_LEAD, TIE, Sample, describe_left_out, judged_sample, winner
-from ouenvs.analysis.linear import REPRESENTATIONS, fit_linear
+from ouenvs import loading
+from ouenvs.fitting.choice import fit_choices
+from ouenvs.fitting.ranking import LEAST_LEAD, TIE, winner
+from ouenvs.fitting.sample import Sample, describe_left_out, judged_sample
+from ouenvs.ou.family import OU
 from ouenvs.ou.infer import infer
-from ouenvs.ou.model import OUModel
 from ouenvs.ou.networks import to_links
+from ouenvs.ou.people.linear import REPRESENTATIONS, fit_linear, recorded_model
 from ouenvs.ou.posterior import Posterior
+from ouenvs.ou.world import SliderWorld
 from ouenvs.recording.episode import Episode, Recording
 
 MOST_VARIABLES = 6
@@ -23,7 +26,7 @@ _LINEAR = {
     for representation in REPRESENTATIONS
 }
 MODELS = ("local", "normative", *_LINEAR, "baseline")
-_PAPER_MODEL = {name: value for name, value in asdict(OUModel()).items() if name != "n"}
+_PAPER_WORLDS = (None, loading.name_of(SliderWorld))
 
 
 @dataclass(frozen=True)
@@ -74,13 +77,30 @@ class OUFit:
     participants: list[ParticipantFit]
 
 
+def judged_trials(recordings: Sequence[Recording], practice: bool = False) -> Sample:
+    """The OU episodes in which a person judged every link of a known network, under the paper's dynamics."""
+    return judged_sample(recordings, OU.name, _objection, practice)
+
+
+def _objection(episode: Episode) -> str | None:
+    if episode.arguments.get("world") not in _PAPER_WORLDS:  # only its name is read: a recording runs no code
+        return "not the paper's world"
+    if "network" not in episode.judged:
+        return "not judged"
+    if not np.isfinite(episode.judged["network"]).all():
+        return "partly judged"
+    if "network" not in episode.truth:
+        return "no true network"
+    return None if len(episode) > 3 else "under 3 steps"
+
+
 def fit_ou(
     recordings: Sequence[Recording],
     practice: bool = False,
     advance: Callable[[float], None] = lambda _: None,
     least_lead: float = LEAST_LEAD,
 ) -> OUFit:
-    """Compare the nine models on the episodes that `judged_sample` keeps.
+    """Compare the nine models on the episodes that `judged_trials` keeps.
 
     Args:
         recordings: Those with the same participant are one person's.
@@ -88,12 +108,13 @@ def fit_ou(
         advance: Is told each share of the work that gets done.
         least_lead: The lead in BIC that makes a model a person's best.
     """
-    sample = judged_sample(recordings, "ou", practice)
+    sample = judged_trials(recordings, practice)
     _check(sample)
     people, episodes = sample.people, sample.episodes
     person = np.repeat(range(len(people)), [len(theirs) for theirs in people.values()])
     truth = np.sign([episode.truth["network"] for episode in episodes])
     judged = np.sign([episode.judged["network"] for episode in episodes])
+    graph_count = 3 ** to_links(truth[0]).size
 
     scores: dict[str, tuple[float, float, dict[str, float]]] = {}
     logs: dict[str, NDArray[np.float64]] = {}
@@ -103,8 +124,8 @@ def fit_ou(
         for posterior in pending:
             posteriors.append(posterior)
             advance(1 / (len(MODELS) - 1) / len(episodes))
-        graphs = [signs * posterior.strengths[-1] for signs, posterior in zip(judged, posteriors, strict=True)]
-        tau, logs[model] = fit_choices(posteriors, graphs)
+        chosen = [each.prob(signs * each.strengths[-1]) for signs, each in zip(judged, posteriors, strict=True)]
+        tau, logs[model] = fit_choices([each.log_factors for each in posteriors], chosen, graph_count)
         best = np.sign([posterior.best for posterior in posteriors])
         scores[model] = to_links(best == truth).mean(), to_links(best == judged).mean(), {"tau": tau} | parameters
     scores["baseline"] = 1 / 3, 1 / 3, {}
@@ -135,7 +156,7 @@ def _posteriors(model: str, episodes: Sequence[Episode]) -> tuple[dict[str, floa
 
 def _observe(episode: Episode, observer: str) -> Posterior:
     """The observer knows the recorded model, or else the paper's, but for the paper's spread around it."""
-    model = _PAPER_MODEL | {name: value for name, value in episode.arguments.items() if name in _PAPER_MODEL}
+    model = {name: value for name, value in vars(recorded_model(episode)).items() if name != "n"}
     return infer(episode.steps["values"], episode.steps["held"], observer, parameters="uncertain", **model)
 
 
@@ -151,6 +172,6 @@ def _check(sample: Sample) -> None:
     if sizes[0] > MOST_VARIABLES:
         raise ValueError(f"the models can be compared on up to {MOST_VARIABLES} variables, not {sizes[0]}")
     for episode in episodes:
-        strengths = sorted(episode.arguments.get("strengths", (-1, 0, 1)))
+        strengths = list(recorded_model(episode).strengths)
         if strengths != [-strengths[-1], 0, strengths[-1]]:
             raise ValueError(f"the paper's models judge links as inverted, none or regular, not as {strengths}")

@@ -1,0 +1,1 @@
+"""Models of how people judge streams with a hidden cause."""

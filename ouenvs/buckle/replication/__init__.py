@@ -1,0 +1,1 @@
+"""The two experiments of Luhmann & Ahn (2006), simulated."""

@@ -1,0 +1,1 @@
+"""The link in a user's own list of trials."""

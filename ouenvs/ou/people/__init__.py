@@ -1,0 +1,1 @@
+"""Models of how people judge OU networks, and measures of how they intervene."""
