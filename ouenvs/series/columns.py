@@ -15,6 +15,7 @@ from ouenvs.series.table import MISSING, Table
 KINDS = {"series": "a time series", "trials": "a list of trials"}
 _RUN = re.compile(r"id|(trial|episode|run|session|block|participant|subject|person)([ _.]?(id|no|number))?")
 _LABEL = re.compile(r"|index|row|#|unnamed: \d+|\.\.\.\d+|(note|comment|remark)s?")
+_HOLDS = ("held", "intervention", "intervened")
 _COUNTS = {"n", "count", "counts", "freq", "frequency", "weight"}
 _MEND = "mend or empty it; if this is no variable, name those that are with --columns"
 
@@ -91,7 +92,7 @@ def interpret(
     rest = [name for name in names.values() if name not in named]
     usual_time = [] if time else default_time(rest)
     usual_runs = [name for name in rest if _RUN.fullmatch(name.casefold())]
-    usual_holds = {name: of for name in rest if (of := _flagged(name, names)) or name.casefold() == "held"}
+    usual_holds = {name: of for name in rest if (of := _flagged(name, names)) or name.casefold() in _HOLDS}
     if chosen is None:
         roles = {*usual_time, *usual_runs, *usual_holds}
         chosen = [name for name in rest if not (name in roles or _LABEL.fullmatch(name.casefold()))]
@@ -177,12 +178,14 @@ def _flagged(column: str, names: dict[str, str]) -> str | None:
 def _held(table: Table, variables: list[str], holds: dict[str, str | None]) -> NDArray[np.bool_]:
     """From columns of one variable's flags, and from columns (whose variable is None) that list variables."""
     keys = np.array([name.casefold() for name in variables])
-    known = {name.casefold() for name in table.frame.columns} | MISSING | {"0", "no", "false"}
+    known = {name.casefold() for name in table.frame.columns} | MISSING | {"0", "no", "false", "off"}
     held = np.zeros((len(table.frame), len(keys)), dtype=bool)
     for column, variable in holds.items():
         if variable is None:
             codes, words = table.words(column)
             named = [{word} if word in known else set(re.split(r"[\s,;+&|]+", word)) for word in words]
+            if column.casefold() != "held":  # something was set, and it may have been any variable
+                named = [set(keys) if names & {"1", "yes", "true", "on"} else names for names in named]
             reason = f"should be empty, or name the held variables ({', '.join(variables)})"
             mend = f"for one variable's flags pass --held {column}={variables[0]}, or else --held none"
             table.refuse(column, np.array([not names <= known for names in named])[codes], f"{reason}: {mend}")

@@ -164,6 +164,10 @@ def test_named_roles_win_and_other_columns_are_ignored():
         read(text, ["x", "y"], time=["x"])
 
 
+def test_an_intervention_on_no_named_variable_may_have_set_any():
+    assert read("intervention,x,y\n0,1.5,2\n1,3,4\nx,5,6\n").held.tolist() == [[0, 0], [1, 1], [1, 0]]
+
+
 def test_two_columns_of_flags_are_trials_unless_told_otherwise():
     text = "rain,crash\n1,1\n0,1\n1,0\n"
     assert "--kind series" in read(text).notes[0]
