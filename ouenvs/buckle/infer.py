@@ -3,7 +3,6 @@
 import math
 import warnings
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,19 +20,19 @@ class StreamPosterior:
     """What an observer believes about a stream. With several machines, each attribute has a first axis for them.
 
     Attributes:
-        log_evidence: The log likelihood of each structure, up to a shared constant.
+        log_evidence: (3,) the log likelihood of no link, a generative and a preventive one, up to a shared constant.
         q_observed: The mean strength of the observed cause, negative where it prevents.
         q_hidden: The mean strength of the hidden cause. With a free base rate, a hidden cause that was never seen
             present stands for the whole background, so this is the effect's rate without the cause.
     """
 
     log_evidence: NDArray[np.float64]
-    q_observed: Any
-    q_hidden: Any
+    q_observed: float | NDArray[np.float64]
+    q_hidden: float | NDArray[np.float64]
 
     @property
     def structure(self) -> NDArray[np.float64]:
-        """P(none), P(generative), P(preventive)."""
+        """(3,) P(none), P(generative), P(preventive)."""
         return np.exp(self._log_structure)
 
     @property
@@ -42,7 +41,7 @@ class StreamPosterior:
         return abs(float((self.structure * self._log_structure).sum())) / math.log(2)
 
     @property
-    def best(self) -> Any:
+    def best(self) -> np.int64 | NDArray[np.int64]:
         """The most probable structure, as the sign of the observed cause's strength."""
         return np.array([0, 1, -1])[self.log_evidence.argmax(-1)]
 
@@ -118,20 +117,20 @@ def unexplained_excess(cause: NDArray[np.bool_], effect: NDArray[np.bool_], hidd
     )
 
 
-def log_weights(nodes: Worlds, counts: NDArray[Any], hidden_rate: float, observer: str) -> NDArray[np.float64]:
+def log_weights(nodes: Worlds, counts: NDArray[np.int64], hidden_rate: float, observer: str) -> NDArray[np.float64]:
     """Prior times likelihood at each node, as logs, given the number of trials of each kind."""
     kinds = np.flatnonzero(counts)
     return nodes.log_prior + counts[kinds] @ log_chances(nodes, kinds, hidden_rate, observer)
 
 
-def _free_log_weights(nodes: Worlds, counts: NDArray[Any]) -> NDArray[np.float64]:
+def _free_log_weights(nodes: Worlds, counts: NDArray[np.int64]) -> NDArray[np.float64]:
     """As `log_weights`, where `q_hidden` stands for a base rate w that may be anything."""
     width = np.count_nonzero(nodes.q_observed == nodes.q_observed[0])  # the grid is (strengths, width)
     # Two uniform rates give w the density 2 (1 − w) under a generative link and 2 w under a preventive one. A flat
     # density would favour a generative link wherever the effect always comes, with or without the cause.
     tilt = np.log1p(np.sign(nodes.q_observed[0]) * (1 - 2 * nodes.q_hidden[:width]))
 
-    def tilted(counts: NDArray[Any]) -> NDArray[np.float64]:
+    def tilted(counts: NDArray[np.int64]) -> NDArray[np.float64]:
         return log_weights(nodes, counts, 1.0, "normative").reshape(-1, width) + tilt
 
     unseen = np.where(np.arange(KINDS) < 4, counts, 0)

@@ -38,22 +38,46 @@ class Learner(ABC):
         checks.settle(self, settings)
 
     def run(self, cause: ArrayLike, effect: ArrayLike) -> Trace:
-        """Learn from strengths of 0. `cause` and `effect` are 0 or 1, with shape (..., trials).
+        """Learn from whole streams, starting at strengths of 0.
 
-        The leading axes broadcast with the settings: rates of shape (k, 1) on streams of shape
-        (m, trials) give a trace of shape (k, m, trials).
+        Args:
+            cause: (..., trials) 0s and 1s: whether the observed cause was present.
+            effect: (..., trials) likewise the effect.
+
+        Returns:
+            `p_hidden`, `q_observed` and `q_hidden`, each (..., trials). The leading axes broadcast with the settings:
+            rates of shape (k, 1) on streams of shape (m, trials) give (k, m, trials).
         """
         return self._learn(0.0, 0.0, *checked_streams(cause, effect))
 
     def step(self, q_observed: ArrayLike, q_hidden: ArrayLike, cause: ArrayLike, effect: ArrayLike) -> Trace:
-        """Learn from one trial, given the strengths before it. All arguments broadcast."""
+        """Learn from one trial, given the strengths before it. All arguments broadcast, with the settings too.
+
+        Args:
+            q_observed: The strength of the observed cause.
+            q_hidden: The strength of the hidden cause.
+            cause: 0 or 1: whether the observed cause was present.
+            effect: Likewise the effect.
+
+        Returns:
+            `p_hidden`, and the new `q_observed` and `q_hidden`, each of the broadcast shape.
+        """
         causes, effects = checks.binary("cause", cause), checks.binary("effect", effect)
         trace = self._learn(q_observed, q_hidden, causes[..., None], effects[..., None])
         return Trace(*(column[..., 0] for column in trace))
 
     @abstractmethod
     def predict(self, q_observed: ArrayLike, q_hidden: ArrayLike, cause: ArrayLike) -> Floats:
-        """Probability of the effect, before it is seen. All arguments broadcast."""
+        """What the learner expects of a trial, before its effect is seen. All arguments broadcast.
+
+        Args:
+            q_observed: The strength of the observed cause.
+            q_hidden: The strength of the hidden cause.
+            cause: 0 or 1: whether the observed cause is present.
+
+        Returns:
+            The probability of the effect, of the broadcast shape.
+        """
 
     @abstractmethod
     def _fill(self, start: Floats, cause: NDArray, effect: NDArray, settings: Floats, trace: Floats) -> None:

@@ -14,20 +14,25 @@ from ouenvs.buckle.world import effect_probability, hidden_probability
 class Buckle(Learner):
     """Bidirectional Unobserved Cause LEarning.
 
-    `beta` and `hidden_rate`, the prior P(u), are the paper's. It does not print its two learning
+    `beta` and `hidden_rate` are the paper's. It does not print its two learning
     rates: the defaults were chosen to come near its figures. That strengths start at 0, stay within
     ±1 and prevent the effect when negative is inferred.
 
     >>> Buckle().run(cause=[1, 0], effect=[1, 1]).p_hidden
     array([0.5, 1. ])
+
+    Attributes:
+        alpha_observed: The learning rate of the observed cause. Each setting is from 0 to 1, and may be an array.
+        alpha_hidden: The learning rate of the hidden cause.
+        beta: The learning rate of the effect, which multiplies both.
+        hidden_rate: P(u), the prior chance that the hidden cause is present in a trial.
     """
 
     hidden_rate: float | Floats = 0.5
 
     def predict(self, q_observed: ArrayLike, q_hidden: ArrayLike, cause: ArrayLike) -> Floats:
-        """Probability of the effect before it is seen: Eq. 5, with the hidden cause at its prior."""
         q_o, q_u, o = (np.asarray(each, dtype=np.float64) for each in (q_observed, q_hidden, cause))
-        return effect_probability(q_o, q_u, o, self.hidden_rate)
+        return effect_probability(q_o, q_u, o, self.hidden_rate)  # Eq. 5, with the hidden cause at its prior
 
     def _fill(self, start: Floats, cause: NDArray, effect: NDArray, settings: Floats, trace: Floats) -> None:
         _buckle(start, cause, effect, settings, trace)

@@ -15,11 +15,15 @@ class RescorlaWagner(Learner):
     """Rescorla & Wagner (1972): strengths add, and the hidden cause is a context that is always there.
 
     So `p_hidden` is 1 on every trial, and `q_hidden` is the context's strength. The default rates
-    are BUCKLE's.
+    are BUCKLE's. It predicts the summed strength of what is present, cut to a probability.
+
+    Attributes:
+        alpha_observed: The learning rate of the observed cause. Each setting is from 0 to 1, and may be an array.
+        alpha_hidden: The learning rate of the context.
+        beta: The learning rate of the effect, which multiplies both.
     """
 
     def predict(self, q_observed: ArrayLike, q_hidden: ArrayLike, cause: ArrayLike) -> Floats:
-        """The summed strength of what is present, cut to a probability."""
         return np.clip(np.multiply(q_observed, cause) + np.asarray(q_hidden), 0.0, 1.0)
 
     def _fill(self, start: Floats, cause: NDArray, effect: NDArray, settings: Floats, trace: Floats) -> None:
@@ -48,7 +52,15 @@ def effect_rates(cause: ArrayLike, effect: ArrayLike) -> tuple[Floats, Floats]:
 
 
 def delta_p(cause: ArrayLike, effect: ArrayLike) -> Floats:
-    """ΔP = P(e | o) − P(e | ¬o); NaN unless the cause was both present and absent."""
+    """ΔP = P(e | o) − P(e | ¬o): how much more often the effect came with the cause than without it.
+
+    Args:
+        cause: (..., trials) 0s and 1s: whether the observed cause was present.
+        effect: (..., trials) likewise the effect.
+
+    Returns:
+        (...) from −1 to 1; NaN unless the cause was both present and absent.
+    """
     present, absent = effect_rates(cause, effect)
     return present - absent
 
@@ -56,7 +68,12 @@ def delta_p(cause: ArrayLike, effect: ArrayLike) -> Floats:
 def causal_power(cause: ArrayLike, effect: ArrayLike) -> Floats:
     """Cheng (1997): ΔP over the room that the base rate leaves it, negative for a preventive cause.
 
-    NaN where it is undefined: when the effect always occurs, or ΔP is NaN.
+    Args:
+        cause: (..., trials) 0s and 1s: whether the observed cause was present.
+        effect: (..., trials) likewise the effect.
+
+    Returns:
+        (...) from −1 to 1; NaN where it is undefined: when the effect always occurs, or ΔP is NaN.
     """
     present, absent = effect_rates(cause, effect)
     with np.errstate(invalid="ignore"):
@@ -64,7 +81,15 @@ def causal_power(cause: ArrayLike, effect: ArrayLike) -> Floats:
 
 
 def causal_support(cause: ArrayLike, effect: ArrayLike) -> Floats:
-    """Griffiths & Tenenbaum (2005): the log likelihood ratio, in nats, of a generative link to none."""
+    """Griffiths & Tenenbaum (2005): the evidence that there is a link, rather than its size.
+
+    Args:
+        cause: (..., trials) 0s and 1s: whether the observed cause was present.
+        effect: (..., trials) likewise the effect.
+
+    Returns:
+        (...) the log likelihood ratio, in nats, of a generative link to none.
+    """
     causes, effects = checked_streams(cause, effect)
     support = np.empty(causes.shape[:-1])
     for lane in np.ndindex(support.shape):

@@ -33,8 +33,17 @@ def cell_of(cause: Any, effect: Any) -> Any:
 
 def shuffled_stream(
     name: str, rng: np.random.Generator, orders: int | None = None
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The causes and effects of a named stream in a random order: (trials,) each, or (orders, trials)."""
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """One of the paper's streams, in a random order.
+
+    Args:
+        name: "unnecessary", "zero", "perfect" or "insufficient" of Experiment 1; "early" or "late" of Experiment 2.
+        rng: What shuffles each of its blocks.
+        orders: How many orders to draw. Given, it adds a first axis.
+
+    Returns:
+        The cause and the effect, as 0s and 1s: each (trials,), or (orders, trials).
+    """
     blocks = [
         np.repeat(np.arange(4), CONTINGENCIES[block]) for block in STREAMS[checks.choice("stream", name, STREAMS)]
     ]

@@ -58,7 +58,12 @@ def dynamics_fields(n: int, dtype: DTypeLike, own_mean: Lanes | None = None) -> 
 
 
 class Trajectory(NamedTuple):
-    """Each is (steps + 1, n), or (runs, steps + 1, n). Row 0 is the start; `held[t]` says that a hand set row t."""
+    """What `simulate` gives.
+
+    Attributes:
+        values: (steps + 1, n), or (runs, steps + 1, n). Row 0 is the start.
+        held: Of the same shape: whether a hand set each value.
+    """
 
     values: NDArray[np.float64]
     held: NDArray[np.bool_]

@@ -72,7 +72,11 @@ class OUModel(Settings):
         return min(self.max_parents or self.n, self.n - 1)
 
     def parent_counts(self) -> NDArray[np.float64]:
-        """The prior probability that a variable has 0, 1, ..., `most_parents` causes."""
+        """The prior over how many causes a variable has.
+
+        Returns:
+            (most_parents + 1,) the probability of 0, 1, ..., `most_parents`.
+        """
         chance, others = self.link_chance, self.n - 1
         counts = np.arange(self.most_parents + 1)
         if chance in (0, 1):
@@ -83,11 +87,25 @@ class OUModel(Settings):
 
     @classmethod
     def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
-        """The model among an env's or an episode's arguments. Those that are left out have the paper's values."""
+        """The model among an env's or an episode's arguments.
+
+        Args:
+            arguments: By name. Those that are not the model's are passed over.
+
+        Returns:
+            The model, with the paper's values for whatever was left out.
+        """
         return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
 
     def allows(self, networks: NDArray[np.float64]) -> bool:
-        """Whether the prior gives each of these (..., n, n) networks some probability."""
+        """Check networks against the prior.
+
+        Args:
+            networks: (..., n, n) strengths, by cause and effect.
+
+        Returns:
+            Whether every one has some probability.
+        """
         links = networks[..., ~np.eye(self.n, dtype=bool)].astype(np.float32)
         possible = np.flatnonzero(self.parent_counts())
         on_levels = np.isin(links, np.array(self.strengths, np.float32)).all()

@@ -43,9 +43,14 @@ def fetch_authors_data(url: str = URL, sha256: str = SHA256, cache: str | Path |
 
 
 def read_authors_data(path: str | Path | None = None) -> list[Recording]:
-    """One recording per participant, from `path` or else from the downloaded file.
+    """The trials of the OU paper's participants. It needs the `data` extra.
 
-    Besides `values` and `held`, each episode has `pressed`: the file's own flag of where the mouse was down.
+    Args:
+        path: The authors' ppt_data_cvct.RData. By default it is downloaded once, and kept in the user's cache.
+
+    Returns:
+        One recording for each participant. An episode has the true and the judged `network`, (3, 3), and the steps
+        `values`, `held` and `pressed`, each (rows, 3). The last is the file's own flag of where the mouse was down.
     """
     rdata = checks.extra("rdata", "data")
     path = fetch_authors_data() if path is None else Path(path)
