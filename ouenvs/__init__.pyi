@@ -1,4 +1,3 @@
-from .analysis.series import SeriesFit as SeriesFit, fit_series as fit_series
 from .buckle.infer import StreamPosterior as StreamPosterior, infer_stream as infer_stream
 from .buckle.model import Buckle as Buckle
 from .buckle.observer import split_belief as split_belief
@@ -35,6 +34,7 @@ from .ou.posterior import Posterior as Posterior
 from .ou.replication.authors import read_authors_data as read_authors_data
 from .ou.tasks.settings import SliderSettings as SliderSettings
 from .ou.tasks.sliders import SliderTask as SliderTask
+from .ou.user_series.fit import SeriesFit as SeriesFit, fit_series as fit_series
 from .ou.world import SliderWorld as SliderWorld
 from .play.viewer import show_episodes as show_episodes
 from .recording.episode import Episode as Episode, Recording as Recording

@@ -58,7 +58,7 @@ class OUReports(Reports):
         link_prob: Annotated[float | None, option("The prior chance of each link.")] = None,
         max_parents: Annotated[int | None, option("The most causes of one variable; needed past 13 variables.")] = None,
     ) -> None:
-        from ouenvs.cli.series_report import report_series, series_settings
+        from ouenvs.ou.user_series.report import report_series, series_settings
 
         report_series(
             data, observer, series_settings(omega, sigma, bound, strengths, link_prob, max_parents), top, output

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ouenvs import checks
-from ouenvs.analysis.paper_form import fit_paper_form
-from ouenvs.analysis.regression import Regression, regress
 from ouenvs.ou.hypotheses import OBSERVERS, Hypotheses, hypotheses
 from ouenvs.ou.infer import infer
 from ouenvs.ou.model import OUModel
 from ouenvs.ou.posterior import Posterior
+from ouenvs.ou.user_series.paper_form import fit_paper_form
+from ouenvs.ou.user_series.regression import Regression, regress
 from ouenvs.series.design import DELAYS, Indices
 from ouenvs.series.limits import Flags, Floats, shared_bound
 from ouenvs.series.wide import WideFit, fit_wide

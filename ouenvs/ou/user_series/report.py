@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ouenvs.analysis.series import SeriesFit, fit_series
 from ouenvs.ou.posterior import Posterior
+from ouenvs.ou.user_series.fit import SeriesFit, fit_series
 from ouenvs.series.columns import Series
 from ouenvs.terminal.output import Output, announce, cell
 from ouenvs.terminal.shell import print_table, write_csv
@@ -44,7 +44,7 @@ def report_series(series: Series, observer: str, settings: dict[str, Any], top: 
     fit = fit_series(series.values, series.held, observer, runs=series.runs, names=series.names, **settings)
     result: dict[str, Any] = _describe(series, fit, top) | {"observer": observer, "given": list(settings)}
     if files:
-        from ouenvs.analysis.data_figures import plot_series
+        from ouenvs.ou.user_series.figures import plot_series
 
         with files.writing() as draft:
             write_csv(pd.DataFrame(result["links"]), draft / "links.csv")

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, softmax
 
-from ouenvs.analysis.regression import Regression
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.model import MAX_OMEGA, OUModel
+from ouenvs.ou.user_series.regression import Regression
 from ouenvs.series.limits import Floats
 
 _OTHER_SCALES = (0.5, 1.5)

@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 from scipy import stats
 
 from ouenvs import PAPER_NETWORKS, from_links, infer, simulate, to_links
-from ouenvs.analysis.series import fit_series
+from ouenvs.ou.user_series.fit import fit_series
 
 CHAIN, LOOP = PAPER_NETWORKS[3], PAPER_NETWORKS[12]
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ouenvs.analysis.series import SeriesFit
 from ouenvs.fitting.style import figure
+from ouenvs.ou.user_series.fit import SeriesFit
 from ouenvs.series.columns import Series
 
 _MOST_ROWS, _MOST_TRACES, _LONGEST_LABEL = 2000, 12, 20
