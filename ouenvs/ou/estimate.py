@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ouenvs.ou.dynamics import expected_value
 from ouenvs.ou.hypotheses import hypotheses
 from ouenvs.ou.likelihood import ou_draws
 from ouenvs.ou.model import MAX_OMEGA, OUModel
@@ -127,8 +128,7 @@ class _Steps:
 
         Of a step that ended on the bound, we know only that ε was past some value.
         """
-        pull = self.before @ (network - np.eye(model.n)) * self.weights
-        noise, seen = (self.change - model.omega * pull) / model.sigma, self.weights
+        (pull, noise), seen = self._residuals(model, network), self.weights
         excess = noise**2 - seen
         if len(self.sides):
             from scipy.special import erfcx
@@ -153,8 +153,7 @@ class _Steps:
         """Up to a constant."""
         from scipy.special import log_ndtr
 
-        pull = self.before @ (network - np.eye(model.n)) * self.weights
-        noise = (self.change - model.omega * pull) / model.sigma
+        _, noise = self._residuals(model, network)
         terms = -(noise**2) / 2 - math.log(model.sigma) * self.weights
         terms[self.censored] = log_ndtr(-self.sides * noise[self.censored])
         return float(terms.sum())
@@ -191,3 +190,8 @@ class _Steps:
             if (network == last).all():
                 break
         return model, network
+
+    def _residuals(self, model: OUModel, network: Floats) -> tuple[Floats, Floats]:
+        """Each step's pull, and its ε if the bound did not stop it."""
+        pull = self.before @ (network - np.eye(model.n)) * self.weights
+        return pull, (self.change - expected_value(0, pull, model.omega)) / model.sigma  # measured from the start

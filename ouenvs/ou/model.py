@@ -71,6 +71,11 @@ class OUModel(Settings):
         """The most causes that one variable can have."""
         return min(self.max_parents or self.n, self.n - 1)
 
+    @property
+    def assumptions(self) -> dict[str, Any]:
+        """The model as arguments of `infer`, which takes `n` from the series."""
+        return {field.name: getattr(self, field.name) for field in fields(OUModel) if field.name != "n"}
+
     def parent_counts(self) -> NDArray[np.float64]:
         """The prior over how many causes a variable has.
 

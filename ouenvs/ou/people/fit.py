@@ -156,8 +156,8 @@ def _posteriors(model: str, episodes: Sequence[Episode]) -> tuple[dict[str, floa
 
 def _observe(episode: Episode, observer: str) -> Posterior:
     """The observer knows the recorded model, or else the paper's, but for the paper's spread around it."""
-    model = {name: value for name, value in vars(recorded_model(episode)).items() if name != "n"}
-    return infer(episode.steps["values"], episode.steps["held"], observer, parameters="uncertain", **model)
+    values, held = episode.steps["values"], episode.steps["held"]
+    return infer(values, held, observer, parameters="uncertain", **recorded_model(episode).assumptions)
 
 
 def _check(sample: Sample) -> None:

@@ -132,9 +132,8 @@ def fit_series(
         return fit
     # No step leads from one run into the next.
     unknown = flags | np.append(False, labels[1:] != labels[:-1])[:, None]
-    settings = {name: value for name, value in vars(model).items() if name != "n"}
-    posterior = infer(series, unknown, observer, **settings)
-    normative = posterior if observer == "normative" else infer(series, unknown, **settings)
+    posterior = infer(series, unknown, observer, **model.assumptions)
+    normative = posterior if observer == "normative" else infer(series, unknown, **model.assumptions)
     linked = normative.best != 0
     refuted = refuted or wide.needs_more_than(linked, linked & (normative.links.max(-1) > 0.9) & (not insisted))
     # Only a link can bear out that links have the paper's sizes.
