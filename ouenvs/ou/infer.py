@@ -10,7 +10,7 @@ from ouenvs import checks
 from ouenvs.ou.estimate import checked_model
 from ouenvs.ou.hypotheses import OBSERVERS, SMALLER, Hypotheses, hypotheses
 from ouenvs.ou.likelihood import ou_draws
-from ouenvs.ou.model import MAX_RATIO, OUModel
+from ouenvs.ou.model import MAX_RATIO, OUModel, check_rounding
 from ouenvs.ou.posterior import Posterior
 from ouenvs.ou.series_likelihood import ROUNDING, log_likelihoods
 
@@ -39,7 +39,7 @@ def infer(
         held: (T, n) flags: `held[t, i]` says that a hand set `values[t, i]`. By default nothing was held.
         observer: "normative" or "local".
         omega: The share of the way to its attractor that a variable moves in a step.
-        sigma: The standard deviation of a step's noise.
+        sigma: The standard deviation of a step's noise. One that is lost in the rounding of float32 values is refused.
         bound: A value at ±bound is censored; None for no bound.
         strengths: The strengths that a link may have.
         parameters: "known", or "uncertain" for the paper's gamma priors around the values given.
@@ -71,6 +71,8 @@ def infer(
         )
     if largest > MAX_RATIO * model.sigma:
         raise ValueError(f"sigma must be at least {1 / MAX_RATIO:g} times the largest value, {largest:g}")
+    if sigma is not None:
+        check_precision(values, model, largest)
     space = hypotheses(model, checks.choice("observer", observer, OBSERVERS))
     checks.fits_in_memory("this posterior", space.size * (32 * len(space.effects) + 1024), SMALLER)
     after = np.where(flags[1:], np.nan, series[1:])
@@ -81,6 +83,12 @@ def infer(
         if fitted != model:
             return _weigh(hypotheses(fitted, observer), parameters, series[:-1], after)
     return posterior
+
+
+def check_precision(values: ArrayLike, model: OUModel, largest: float) -> None:
+    """Refuse a σ that is too small for values that came with less precision than float64."""
+    if (dtype := np.asarray(values).dtype.type) in (np.float16, np.float32):
+        check_rounding(model.sigma, model.omega, model.strengths, largest, dtype, "record the values as float64")
 
 
 def _weigh(space: Hypotheses, parameters: str, before: NDArray[np.float64], after: NDArray[np.float64]) -> Posterior:

@@ -1,12 +1,12 @@
 """The parameters of an OU network, and the prior over its links."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
 from ouenvs.core.settings import Settings
@@ -115,6 +115,20 @@ class OUModel(Settings):
         possible = np.flatnonzero(self.parent_counts())
         on_levels = np.isin(links, np.array(self.strengths, np.float32)).all()
         return bool(on_levels and np.isin((networks != 0).sum(-2), possible).all())
+
+
+def check_rounding(
+    sigma: ArrayLike, omega: ArrayLike, strengths: Sequence[float], size: ArrayLike, dtype: type[np.floating], mend: str
+) -> None:
+    """Refuse a σ that is lost in rounding values of this `size` to `dtype`. The numbers broadcast."""
+    grain = 1e-6 * 2.0 ** (23 - np.finfo(dtype).nmant)  # some eight roundings, each of 23 bits in float32
+    least = grain * np.asarray(size) * (1 + np.asarray(omega) * max(map(abs, strengths)))
+    sigma, least = np.broadcast_arrays(sigma, least)
+    if (lost := sigma < least).any():
+        raise ValueError(
+            f"sigma={sigma[lost][0]:g} is lost in the rounding of {np.dtype(dtype)} values, and the observer would "
+            f"be sure and wrong: raise it above {least[lost][0]:.2g}, or {mend}"
+        )
 
 
 def _checked_strengths(value: Any) -> tuple[float, ...]:

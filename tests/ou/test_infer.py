@@ -161,3 +161,19 @@ def test_other_strengths_are_refused_unless_the_settings_are_given():
 def test_bad_input(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         ouenvs.infer(**{"values": np.zeros((4, 3))} | arguments)
+
+
+@pytest.mark.parametrize("call", [ouenvs.infer, ouenvs.fit_series])
+def test_a_sigma_that_is_lost_in_the_rounding_of_the_values_is_refused(call):
+    network = ouenvs.PAPER_NETWORKS[3]
+
+    def best(sigma, dtype):
+        values = ouenvs.simulate(network, 60, sigma=sigma, start=[90, -60, 30], seed=0).values.astype(dtype)
+        result = call(values, omega=0.1, sigma=sigma)
+        return getattr(result, "posterior", result).best
+
+    for sigma, dtype in (2e-5, np.float32), (1e-3, np.float16):
+        with pytest.raises(ValueError, match=f"lost in the rounding of {dtype.__name__}"):
+            best(sigma, dtype)
+    for sigma, dtype in (2e-5, np.float64), (1e-3, np.float32):
+        np.testing.assert_array_equal(best(sigma, dtype), network)

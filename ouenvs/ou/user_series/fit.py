@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from ouenvs import checks
 from ouenvs.ou.hypotheses import OBSERVERS, Hypotheses, hypotheses
-from ouenvs.ou.infer import infer
+from ouenvs.ou.infer import check_precision, infer
 from ouenvs.ou.model import OUModel
 from ouenvs.ou.posterior import Posterior
 from ouenvs.ou.user_series.paper_form import fit_paper_form
@@ -105,6 +105,8 @@ def fit_series(
     model = replace(model, bound=math.inf if bound is None else bound)
     if np.nanmax(np.abs(series)) > model.bound * (1 + 1e-7):
         raise ValueError(f"the values reach {np.nanmax(np.abs(series)):g}, beyond the bound of {bound:g}")
+    if sigma is not None:
+        check_precision(values, model, np.nanmax(np.abs(series)))
     _check_size(model)
     signs = OUModel(n=n, link_prob=0.5 if link_prob is None else link_prob, max_parents=max_parents)
     complete = omega is not None and sigma is not None
