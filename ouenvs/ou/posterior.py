@@ -19,6 +19,10 @@ class Posterior:
         omega: The ω that the observer assumed, whether it was given, the default or estimated.
         sigma: Likewise σ.
         log_factors: (factors, configurations) log probabilities, laid out as in `hypotheses`.
+
+    Args:
+        hypotheses: The networks that the observer entertains. `infer` and the envs supply both arguments.
+        log_weights: (factors, configurations) log probabilities, up to a constant for each factor.
     """
 
     def __init__(self, hypotheses: Hypotheses, log_weights: NDArray[np.floating]) -> None:
@@ -43,7 +47,7 @@ class Posterior:
 
     @property
     def entropy(self) -> float:
-        """In bits."""
+        """The doubt that is left about the network, in bits."""
         return abs(float((np.exp(self.log_factors) * self.log_factors).sum())) / math.log(2)
 
     @property
@@ -52,7 +56,14 @@ class Posterior:
         return self.hypotheses.networks(self.log_factors.argmax(-1))
 
     def prob(self, theta: ArrayLike) -> float:
-        """The probability of one (n, n) network: 0 if the observer does not entertain it."""
+        """How probable one network is.
+
+        Args:
+            theta: (n, n) strengths, `theta[j, i]` being j → i.
+
+        Returns:
+            Its probability: 0 if the observer does not entertain it.
+        """
         space = self.hypotheses
         network = checked_networks("theta", theta, space.model.n)
         if network.ndim != 2:
@@ -61,7 +72,14 @@ class Posterior:
         return 0.0 if found is None else math.exp(self.log_factors[range(len(found)), found].sum())
 
     def top(self, count: int = 5) -> list[tuple[NDArray[np.float64], float]]:
-        """The most probable networks with their probabilities, best first."""
+        """The most probable networks.
+
+        Args:
+            count: How many to list, if there are so many.
+
+        Returns:
+            Pairs of an (n, n) network and its probability, best first.
+        """
         count = checks.integer("count", count, 1, 10_000)
         scores, steps = np.zeros(1), []
         for factor in self.log_factors:  # the best products can only extend the best shorter products
@@ -83,7 +101,15 @@ class Posterior:
         return list(zip(networks, np.exp(scores).tolist(), strict=True))
 
     def sample(self, rng: np.random.Generator | int | None = None, size: int | None = None) -> NDArray[np.float64]:
-        """One (n, n) network drawn from the posterior, or `size` of them."""
+        """Draw networks from the posterior.
+
+        Args:
+            rng: A generator or a seed. By default the draws differ each time.
+            size: How many to draw. Given, it adds a first axis.
+
+        Returns:
+            One (n, n) network, or (size, n, n).
+        """
         rng = np.random.default_rng(rng)
         chosen = [rng.choice(len(factor), size, p=np.exp(factor)) for factor in self.log_factors]
         return self.hypotheses.networks(np.stack(chosen, -1))

@@ -8,6 +8,7 @@ out the paper's form against that model.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,7 +49,7 @@ class SeriesFit:
 
     posterior: Posterior
     any_size: Posterior | None
-    form: str
+    form: Literal["paper", "free"]
     omega: Floats
     sigma: Floats
     limits: Floats
