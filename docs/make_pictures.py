@@ -10,8 +10,8 @@ from PIL import Image
 
 import ouagents
 import ouenvs
+from ouenvs.ou.controls import SliderGame
 from ouenvs.play.game import Round
-from ouenvs.play.sliders import SliderGame
 from ouenvs.recording.film import Shot, save_shots
 
 IMAGES = Path(__file__).parent / "images"

@@ -19,6 +19,8 @@ from .core.single import TaskEnv as TaskEnv
 from .core.task import Task as Task
 from .core.vector import TaskVectorEnv as TaskVectorEnv
 from .core.wrappers import BayesianObserver as BayesianObserver, VectorBayesianObserver as VectorBayesianObserver
+from .drawing.canvas import Canvas as Canvas
+from .drawing.scene import Belief as Belief, Scene as Scene
 from .ou.dynamics import Trajectory as Trajectory, expected_value as expected_value, simulate as simulate
 from .ou.infer import infer as infer
 from .ou.model import OUModel as OUModel
@@ -30,14 +32,16 @@ from .ou.networks import (
     to_links as to_links,
 )
 from .ou.observer import SliderObserver as SliderObserver
+from .ou.picture.scene import SliderScene as SliderScene
 from .ou.posterior import Posterior as Posterior
 from .ou.replication.authors import read_authors_data as read_authors_data
 from .ou.tasks.settings import SliderSettings as SliderSettings
 from .ou.tasks.sliders import SliderTask as SliderTask
 from .ou.user_series.fit import SeriesFit as SeriesFit, fit_series as fit_series
 from .ou.world import SliderWorld as SliderWorld
+from .play.game import Game as Game
 from .play.viewer import show_episodes as show_episodes
-from .recording.episode import Episode as Episode, Recording as Recording
+from .recording.episode import AIDED_OR_CUT_SHORT as AIDED_OR_CUT_SHORT, Episode as Episode, Recording as Recording
 from .recording.film import check_film as check_film
 from .recording.format import (
     Recorder as Recorder,
@@ -45,6 +49,7 @@ from .recording.format import (
     read_recordings as read_recordings,
     write_recording as write_recording,
 )
+from .recording.records import Records as Records
 from .recording.replay import Replay as Replay
 from .recording.wrapper import RecordEpisodes as RecordEpisodes
 from .registration import IDS as IDS

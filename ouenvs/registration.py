@@ -6,3 +6,5 @@ from ouenvs.core.registry import ENTRIES
 
 IDS = tuple(ENTRIES)
 """The built-in ids."""
+PLAYED_ID = "OUIdentify-v0"
+"""What `ouenvs play` opens if it is given no id."""

@@ -10,6 +10,14 @@ BUCKLE = Family(
     observers=dict.fromkeys(("normative", "local"), "ouenvs.buckle.observer:StreamObserver"),
     belief="14 numbers for each machine, which `ouenvs.split_belief` names",
     reports="ouenvs.buckle.reports:BuckleReports",
+    picture="ouenvs.buckle.picture.scene:TrialScene",
+    controls="ouenvs.buckle.controls:StreamGame",
+    records="ouenvs.buckle.records:TrialRecords",
+    experiments={
+        "buckle": "ouenvs.buckle.procedure:BOTH",
+        "buckle1": "ouenvs.buckle.procedure:FIRST",
+        "buckle2": "ouenvs.buckle.procedure:SECOND",
+    },
 )
 
 register(

@@ -1,11 +1,17 @@
 """`ouenvs play` and `ouenvs replay`."""
 
+import re
 import shlex
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from ouenvs import checks, loading
+from ouenvs.core.family import experiments
+from ouenvs.registration import PLAYED_ID
 from ouenvs.terminal.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
 
 app = new_app()
@@ -13,34 +19,39 @@ app = new_app()
 
 @app.command()
 def play(
-    env_id: Annotated[str | None, typer.Argument(metavar="[ID]", help="The task; by default OUIdentify-v0.")] = None,
+    env_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help=f"The task, or the file of your own; by default {PLAYED_ID}.")
+    ] = None,
     experiment: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Run a paper's procedure: ou or buckle (buckle1, buckle2 for one half)."),
+        typer.Option(metavar="NAME", help=f"Run a paper's procedure: {', '.join(experiments())}."),
     ] = None,
     participant: Annotated[str | None, typer.Option(metavar="NAME", help="Who plays; an experiment needs it.")] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder that recordings go below.")] = Path("recordings"),
     record: Annotated[bool, typer.Option(help="Whether to record free play.")] = True,
-    seed: Annotated[int | None, typer.Option(min=0, help="Fixes networks, orders and noise.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Fixes worlds, orders and noise.")] = None,
     group: Annotated[
-        int | None, typer.Option(min=0, help="A buckle experiment's counterbalancing group; by default the next.")
+        int | None, typer.Option(min=0, help="An experiment's counterbalancing group; by default the next.")
     ] = None,
     fullscreen: Annotated[bool, typer.Option("--fullscreen", help="Fill the screen. Ctrl-Q leaves.")] = False,
     settings: SetOption = None,
 ) -> None:
     """Play a task by mouse or keyboard, or run a participant through an experiment."""
-    if group is not None and not (experiment or "").startswith("buckle"):
-        raise ValueError("--group counterbalances --experiment buckle, and has no use without it")
+    if group is not None:
+        from ouenvs.play.experiment import procedure_of
+
+        if experiment not in (grouped := [name for name in experiments() if procedure_of(name).has_groups]):
+            raise ValueError(f"--group counterbalances --experiment {', '.join(grouped)}, and has no other use")
     if experiment is None:
-        from ouenvs.play.free import play as play_freely
+        from ouenvs.play.free import play as play_freely, sources
 
         name = "player" if participant is None else participant
-        root = out if record else None
-        recorder = play_freely(env_id or "OUIdentify-v0", parse_settings(settings), root, name, seed, fullscreen)
+        env_id, arguments = env_id or PLAYED_ID, parse_settings(settings)
+        recorder = play_freely(env_id, arguments, out if record else None, name, seed, fullscreen)
         if recorder is not None:
-            print(
-                f"Episodes recorded: {recorder.finished}. To watch: ouenvs replay {shlex.quote(str(recorder.folder))}"
-            )
+            loads = [word for source in sources(env_id, arguments) for word in ("--load", source)]
+            command = shlex.join(["ouenvs", "replay", str(recorder.folder), *loads])
+            print(f"Episodes recorded: {recorder.finished}. To watch: {command}")
             _note_waiting(recorder.folder, recorder.hindrance)
         return
     if env_id or settings or not record:
@@ -73,10 +84,13 @@ def replay(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save a .gif or an .mp4; open no window.")] = None,
     belief: Annotated[bool | None, typer.Option(help="Show a belief; by default, if there was an observer.")] = None,
     width: Annotated[int, typer.Option(help="Of the film, in pixels.")] = 960,
+    load: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Run the file of your own task, world or observer first; may be repeated."),
+    ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Show a recording in a window, or save it as a GIF or an MP4."""
-    from ouenvs import checks
     from ouenvs.play.viewer import show_episodes
     from ouenvs.recording.format import read_recording, recording_folders, store_waiting
 
@@ -85,7 +99,8 @@ def replay(
         raise ValueError(f"{folder} holds {len(found)} recordings: name one, such as {found[-1]}")
     store_waiting(found[0])
     recording = read_recording(found[0])
-    episodes = recording.episodes
+    loaded = [loading.source_of(loading.import_source(source).__name__) for source in load or ()]
+    episodes = tuple(replace(each, arguments=_relocated(each.arguments, loaded)) for each in recording.episodes)
     if episode is not None and episodes:
         episodes = (episodes[checks.integer("--episode", episode, 0, len(episodes) - 1)],)
     show_episodes(
@@ -93,3 +108,15 @@ def replay(
     )
     if out is not None:
         print(f"Saved {out}")
+
+
+def _relocated(arguments: Mapping[str, Any], loaded: list[str]) -> dict[str, Any]:
+    """A class may have been recorded in another folder, or on another computer: a loaded file of its name has it."""
+    from ouenvs.recording.replay import named_code
+
+    files, moved = {Path(source).name: source for source in loaded}, {}
+    for key, name in named_code(arguments).items():
+        source, _, attribute = name.rpartition(":")
+        if source not in loaded and (file := files.get(re.split(r"[\\/]", source)[-1])):
+            moved[key] = f"{file}:{attribute}"
+    return {**arguments, **moved}

@@ -17,6 +17,10 @@ class Family:
         observers: What `observer=` takes by name. The first is the one that replays and policies fall back on.
         belief: A phrase for task pages that says what an observer appends to the observation.
         reports: What `ouenvs infer`, `fit` and `replicate` do for it: a subclass of `ouenvs.fitting.reports.Reports`.
+        picture: How its tasks look: a subclass of `Scene`. By default, traces of the evidence and the belief's bars.
+        controls: How a person plays them: a subclass of `Game`. By default, a dial for each entry of the action.
+        records: How its truth and answers are stored: a subclass of `Records`. By default the truth is stored whole.
+        experiments: What `ouenvs play --experiment` takes, by name: each an `ouenvs.play.experiment.Procedure`.
     """
 
     name: str
@@ -25,6 +29,15 @@ class Family:
     observers: Mapping[str, type | str] = field(default_factory=dict)
     belief: str = "the probability of each option of each factor"
     reports: type | str | None = None
+    picture: type | str | None = None
+    controls: type | str | None = None
+    records: type | str | None = None
+    experiments: Mapping[str, object] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         FAMILIES[self.name] = self
+
+
+def experiments() -> dict[str, object]:
+    """The experiments of all families, by name."""
+    return {name: each for family in FAMILIES.values() for name, each in family.experiments.items()}

@@ -183,6 +183,15 @@ class Observer:
         return self.lane_settings.settings
 
     @property
+    def has_family_layout(self) -> bool:
+        """Whether its belief is laid out as that of the family's first observer, so that the picture can draw it.
+
+        If you write a `belief` that is, set this to True in your class.
+        """
+        usual = loading.load(next(iter(self._task.family.observers.values()), type(self)))
+        return type(self).belief is usual.belief and (usual.belief is not Observer.belief or isinstance(self, usual))
+
+    @property
     def log_weights(self) -> Array:
         """(lanes, factors, options) log posteriors, up to a constant for each factor.
 

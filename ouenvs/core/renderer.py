@@ -1,21 +1,39 @@
-"""Rendering for both faces. A step only notes its raw bytes; a frame makes scenes of them, and loads pygame."""
+"""Rendering for single and vector envs. A step only notes its raw bytes; a frame makes scenes, and loads pygame."""
 
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ouenvs.buckle.tasks.trials import MAX_TRIALS
+from ouenvs import loading
+from ouenvs.core.observer import Observer
 from ouenvs.core.rows import ENTROPY, RESTART, REWARD, STEP
+from ouenvs.core.settings import Array
 from ouenvs.core.task import Task
-from ouenvs.drawing.ansi import describe
-from ouenvs.drawing.scene import SLIDER_RATE, TRIAL_RATE, Belief, Scene, kind_of, task_series
-from ouenvs.ou.tasks.sliders import SliderTask
+from ouenvs.drawing.scene import Belief, Scene, describe
 
-Array = NDArray[Any]
-_LEAST_ROWS = 450
+if TYPE_CHECKING:
+    from ouenvs.core.env import BaseEnv
+    from ouenvs.drawing.window import Monitor
+
+_LEAST_ROWS, _MOST_ROWS = 450, 100_000
 _MOST_SHOWN = 9  # the lanes of a vector env that share its window
+
+
+def picture_of(task: Task | None) -> type[Scene]:
+    """The kind of scene that shows a task: its own, its family's, or else the plain one."""
+    return loading.load((task and (task.picture or task.family.picture)) or Scene)
+
+
+def belief_of(observer: Observer, numbers: Array, entropy: Array) -> Belief:
+    """An observer's belief for a scene. One of a user's own goes by the name of its class."""
+    name = str(observer.settings.observer)
+    return Belief(type(observer).__name__ if ":" in name else name, numbers, entropy, observer.has_family_layout)
+
+
+def shown_truth(truth: Array) -> Array | None:
+    """One lane's truth for a scene: None if the task has none."""
+    return None if np.isnan(truth).all() else truth
 
 
 class Renderer:
@@ -26,33 +44,36 @@ class Renderer:
     """
 
     def __init__(self, name: str, task: Task, limit: int, mode: str) -> None:
-        self._name, self._task, self._limit, self._mode = name, task, task.horizon or limit, mode
-        self._has_sliders = isinstance(task, SliderTask)
-        self.rate = SLIDER_RATE if self._has_sliders else TRIAL_RATE
-        rows = min(max(self._limit, _LEAST_ROWS), MAX_TRIALS) + 1
-        # In a vector env each step may be followed by a call that begins episodes in other lanes.
-        self._calls: deque[tuple[Any, ...]] = deque(maxlen=rows * min(task.lanes, 2))
-        self._observer: Any = None
+        self._name, self._task, self._limit, self._mode = name, task, limit, mode
+        self._picture = picture_of(task)
+        self.rate = self._picture.rate
+        self._calls: deque[tuple[Any, ...]] = deque(maxlen=0)
+        self._no_action = np.full((task.lanes, task.action_size), np.nan, np.float32).tobytes()
+        self._settings: object = None
+        self._observer: Observer | None = None
         self._obs = b""
-        self._monitor: Any = None
+        self._monitor: Monitor | None = None
 
     def note(
-        self, face: Any, order: int, action: Array, obs: Array, scores: Array, numbers: Array, flags: Array
+        self, env: "BaseEnv", order: int, action: Array, obs: Array, scores: Array, numbers: Array, flags: Array
     ) -> None:
         """Take in one call of the task's kernel. The outermost observer is the one to be shown."""
-        observer = face.observer
-        if face.guests:
-            reward = scores[REWARD] + sum(guest.latest[REWARD] for guest in face.guests)
-            guest = face.guests[0]
+        task, observer = self._task, env.observer
+        if env.guests:
+            reward = scores[REWARD] + sum(guest.latest[REWARD] for guest in env.guests)
+            guest = env.guests[0]
             observer, obs, scores = guest.observer, guest.obs, guest.latest.copy()
             scores[REWARD] = reward
         if observer is not self._observer:
             self._calls.clear()
+        if task.settings is not self._settings:
+            self._make_room()
         self._observer, self._obs = observer, b"" if observer is None else obs.tobytes()
-        began = None if order == STEP else self._task.shared.began.read()[:, 0]
-        # A stream has no flags, and the sliders' actions are plain from their values.
-        other = flags if self._has_sliders else action if order == STEP else self._no_action()
-        self._calls.append((began, numbers.tobytes(), other.tobytes(), scores.tobytes()))
+        began, taken = (None, action.tobytes()) if order == STEP else (task.shared.began.read()[:, 0], self._no_action)
+        own = task.numpy_rules and task._further_series() | {
+            name: rows.copy() for name, rows in task.numpy_rules.evidence.items()
+        }
+        self._calls.append((began, own, numbers.tobytes(), flags.tobytes(), scores.tobytes(), taken))
         if self._mode == "human" and order != RESTART:
             self.render()
 
@@ -74,41 +95,38 @@ class Renderer:
     def scenes(self, most: int | None = None) -> list[Scene]:
         """What each lane shows now."""
         task, lanes, count = self._task, self._task.lanes, len(self._calls)
-        began, *columns = zip(*self._calls, strict=True)
-        kinds = (np.float32, bool if self._has_sliders else np.float32, np.float64)
-        numbers, other, scores = (
-            np.frombuffer(b"".join(each), kind) for each, kind in zip(columns, kinds, strict=True)
+        began, own, *columns = zip(*self._calls, strict=True)
+        numbers, flags, scores, actions = (
+            np.frombuffer(b"".join(column), kind).reshape(count, -1, lanes)
+            for column, kind in zip(columns, (np.float32, bool, np.float64, np.float32), strict=True)
         )
-        numbers, scores = numbers.reshape(count, -1, lanes), scores.reshape(count, -1, lanes)
-        other = other.reshape(count, -1, lanes) if self._has_sliders else other.reshape(count, lanes, -1).swapaxes(1, 2)
+        series = {"action": actions.reshape(count, lanes, -1), "reward": scores[:, REWARD]}
+        series = {name: np.array([call[name] for call in own]) for name in own[-1] or ()} | series
+        latest = {} if task.numpy_rules else task._further_series()
         counted = np.ones((count, lanes), bool)
         for call, mask in enumerate(began):
             if mask is not None:
                 counted[call] = mask
         scenes, ended, truth = [], task.shared.ended.read()[:, 0], task.truth()
         for lane, step in enumerate(task.steps[:most].tolist()):
-            rows = np.flatnonzero(counted[:, lane])[-step - 1 :]
-            steps = task._info(numbers[rows, :, lane].T, other[rows, :, lane].T) | {
-                "reward": scores[rows, REWARD, lane]
-            }
-            if not self._has_sliders:
-                steps["action"] = other[rows, :, lane]
-                steps["action"][0] = np.nan  # no action led to the first row
+            rows, settings = np.flatnonzero(counted[:, lane])[-step - 1 :], task.lane_settings.of_lane(lane)
+            steps = task._info(numbers[rows, :, lane].T, flags[rows, :, lane].T)
+            steps |= {name: each[lane, None] for name, each in latest.items()}
+            steps |= {name: each[rows, lane] for name, each in series.items()}
+            steps["action"][0] = np.nan  # no action led to the first row
             belief = None
             if self._observer is not None:
                 seen = np.frombuffer(self._obs, np.float32).reshape(lanes, -1)[lane, self._observer.offset :]
-                belief = Belief(self._observer.settings.observer, seen, scores[rows, ENTROPY, lane])
+                belief = belief_of(self._observer, seen, scores[rows, ENTROPY, lane])
             scenes.append(
-                Scene(
+                self._picture(
                     title=self._name,
-                    kind=kind_of(task),
-                    settings=task.settings,
-                    steps=steps | {name: row[None] for name, row in task_series(task, lane).items()},
+                    settings=settings,
+                    steps=steps,
                     step=step,
-                    limit=self._limit,
+                    limit=getattr(settings, task.horizon_argument, 0) or self._limit,
                     belief=belief,
-                    truth=truth[lane] if ended[lane] else None,
-                    model=not self._has_sliders and kind_of(task) != "experiment",
+                    truth=shown_truth(truth[lane]) if ended[lane] else None,
                 )
             )
         return scenes
@@ -124,8 +142,13 @@ class Renderer:
             self._monitor.close()
         self._monitor = None
 
-    def _no_action(self) -> Array:
-        return np.full((self._task.lanes, self._task.action_size), np.nan, np.float32)
+    def _make_room(self) -> None:
+        """For the longest episode under the arguments in force."""
+        task, self._settings = self._task, self._task.settings
+        rows = min(max(task.horizon or self._limit, _LEAST_ROWS), _MOST_ROWS) + 1
+        # In a vector env each step may be followed by a call that begins episodes in other lanes.
+        if (calls := rows * min(task.lanes, 2)) > (self._calls.maxlen or 0):
+            self._calls = deque(self._calls, calls)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_monitor": None}

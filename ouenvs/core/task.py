@@ -14,7 +14,7 @@ from ouenvs._simd.program import Program
 from ouenvs._simd.state import Field, Lanes, Scratch
 from ouenvs.core import settings as base, task_kernel
 from ouenvs.core.family import Family
-from ouenvs.core.noise import Noise
+from ouenvs.core.noise import SHOWING, Noise
 from ouenvs.core.numpy_rules import NumpyRules
 from ouenvs.core.rows import SharedRows
 from ouenvs.core.settings import Array, LaneSettings, Mask
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 MAX_STEPS = 2**31 - 1
 _RULES = ("begin", "act", "advance", "reward", "terminated", "observe", "evidence")
+_RESERVED = ("episode", "step", "action", "reward", "seconds")  # columns that any recording may have
 
 
 class Task:
@@ -37,6 +38,8 @@ class Task:
         family: The kind of world.
         Settings: The class of its arguments.
         goal: What a player is to do, in a sentence.
+        picture: A subclass of `Scene`, if it is not to look as its family does.
+        controls: A subclass of `Game`, if it is not to be played as its family is.
         policy_set: The name of the built-in policies and training settings that suit it.
         policies: Further policies, by name: anything that `ouagents.load_policy` takes.
         training: Training settings that differ from those of its policy set.
@@ -59,6 +62,8 @@ class Task:
     family: ClassVar[Family]
     Settings: ClassVar[type[base.Settings]] = base.Settings
     goal: ClassVar[str] = ""
+    picture: ClassVar[type | str | None] = None
+    controls: ClassVar[type | str | None] = None
     policy_set: ClassVar[str] = ""
     policies: ClassVar[Mapping[str, Any]] = {}
     training: ClassVar[Mapping[str, Any]] = {}
@@ -180,6 +185,22 @@ class Task:
         """
         return self._info(self.shared.numbers.read().T, self.shared.flags.read().T)
 
+    def series(self) -> Mapping[str, ArrayLike]:
+        """What pictures and recordings get beside the evidence and the parts that `observe` adds.
+
+        Returns:
+            (lanes,) or (lanes, k) numbers, by name.
+        """
+        return {}
+
+    def default_observer(self) -> str | None:
+        """Whose belief play and replay can show where the env has no observer.
+
+        Returns:
+            The name of one of the family's observers, or None.
+        """
+        return next(iter(self.family.observers), None)
+
     def truth(self) -> Array:
         """The hidden structure.
 
@@ -238,6 +259,13 @@ class Task:
     def _latest_evidence(self) -> dict[str, Array]:
         own = self.numpy_rules and self.numpy_rules.evidence
         return own or self.evidence()
+
+    def _further_series(self) -> dict[str, Array]:
+        """Copies of `series`, and of the added parts of the observation whose names can head a column."""
+        self.random._use(SHOWING)  # so that `observe` draws what it drew for the observation
+        seen = {key: part for key, part in self.observe().items() if key.isidentifier() and key not in _RESERVED}
+        further = {**seen, **self.series()}
+        return {key: np.array(rows) if np.ndim(rows) else np.full(self.lanes, rows) for key, rows in further.items()}
 
     # What a built-in task fills in.
 

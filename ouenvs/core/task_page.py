@@ -12,8 +12,9 @@ from ouenvs.core.single import TaskEnv
 
 
 def sibling_ids(name: str) -> list[str]:
-    """The ids that share this one's task, and so its page."""
-    return [other for other in ENTRIES if ENTRIES[other].task == ENTRIES[name].task]
+    """The ids that share this one's task and its source, and so its page."""
+    own = ENTRIES[name]
+    return [other for other, entry in ENTRIES.items() if (entry.task, entry.source) == (own.task, own.source)]
 
 
 def task_page(name: str, picture: str = "") -> str:
@@ -33,12 +34,14 @@ def task_page(name: str, picture: str = "") -> str:
         picture,
         _id_table(envs),
     ]
-    for heading, text in zip(sections[::2], sections[1::2], strict=True):
+    texts = {"Observation": "", "Action": ""} | dict(zip(sections[::2], sections[1::2], strict=True))
+    for heading, text in texts.items():
         named = {"Observation": envs[0].task.observation_parts, "Action": envs[0].action_parts}.get(heading, {})
         listed = ", ".join(f"`{key}` ({part.stop - part.start})" for key, part in named.items())
         parts += [f"## {heading}", textwrap.dedent(text).strip(), listed and f"Parts: {listed}."]
         parts.append(additions.get(heading, ""))
     meanings = _attributes(task.Settings) | _attributes(ObserverSettings)
+    meanings |= {key: "" for key in envs[0].arguments if key not in meanings}
     defaults = vars(ObserverSettings()) | envs[0].arguments
     rows = [
         f"| `{key}` | `{json.dumps(defaults[key])}` | {text} |" for key, text in meanings.items() if key in defaults

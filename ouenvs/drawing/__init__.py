@@ -1,4 +1,4 @@
-"""Pictures and text of a `Scene`. Only `scene` and `ansi` can be imported without loading pygame."""
+"""Pictures and text of a `Scene`. Only `scene` can be imported without loading pygame."""
 
 import os
 

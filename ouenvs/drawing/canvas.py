@@ -43,16 +43,6 @@ def mix(colour: Colour, share: float, behind: Colour = WHITE) -> Colour:
     return red, green, blue
 
 
-def variable_colour(index: int) -> Colour:
-    """Blue and red are kept for the signs of links."""
-    return TINTS[index % 4]
-
-
-def sign_colour(strength: float) -> Colour:
-    """Blue for regular, red for inverted."""
-    return BLUE if strength > 0 else RED if strength < 0 else SOFT
-
-
 def stack(box: FRect, *heights: float) -> list[FRect]:
     """Cut a box into rows of these heights; the one given as 0 takes what is left."""
     rest, top, rows = box.h - sum(heights) - GAP * (len(heights) - 1), box.y, []
@@ -179,6 +169,23 @@ class Canvas:
             setattr(box, anchor, point)
             self.surface.blit(image, [round(each) for each in self.to_pixels(box.topleft)])
         return box
+
+    def fitted_text(self, text: str, point: Point, size: float, width: float, bold: bool = False) -> FRect:
+        """Write one line, in smaller letters if it would be too wide.
+
+        Args:
+            text: The line.
+            point: The middle of its left edge.
+            size: The height of the letters, if they fit.
+            width: The room that there is.
+            bold: Whether they are bold.
+
+        Returns:
+            The text's box.
+        """
+        while size > 6 and self.width_of(text, size, bold) > width:
+            size -= 1
+        return self.text(text, point, size, INK, "midleft", bold)
 
     def width_of(self, text: str, size: float, bold: bool = False) -> float:
         """How wide a line of text would be."""

@@ -36,14 +36,14 @@ def spread(heights: Sequence[float], box: FRect, apart: float = 13) -> list[floa
     return placed[order.argsort()].tolist()
 
 
-def draw_entropy(canvas: Canvas, box: FRect, scene: Scene) -> None:
-    """The observer's doubt since the episode began."""
+def draw_entropy(canvas: Canvas, box: FRect, scene: Scene, least_span: int) -> None:
+    """The observer's doubt since the episode began, in a plot at least `least_span` steps wide."""
     assert scene.belief is not None
     entropy = scene.belief.entropy
     inner = canvas.panel(box, "Entropy", f"{entropy[-1]:.2f} bits left")
     top = max(round(float(entropy.max()), 1), 0.1)
     inner = axes(canvas, inner, (0, top))
-    plot(canvas, inner, entropy, max(len(entropy) - 1, 50 if scene.has_sliders else scene.limit), 0, top, INK)
+    plot(canvas, inner, entropy, max(len(entropy) - 1, least_span), 0, top, INK)
 
 
 def draw_bar(canvas: Canvas, box: FRect, share: float, colour: Colour, label: str) -> None:

@@ -7,14 +7,13 @@ import pygame
 from numpy.typing import NDArray
 from pygame import FRect
 
-from ouenvs.drawing.canvas import GAP, HEIGHT, INK, RULE, SOFT, WHITE, WIDTH, Canvas
-from ouenvs.drawing.machines import draw_experiment, draw_stream
-from ouenvs.drawing.scene import Part, Scene, is_fixed_table, spell
-from ouenvs.drawing.sliders import draw_sliders
+from ouenvs.drawing.canvas import GAP, HEIGHT, INK, PAPER, RULE, SOFT, WHITE, WIDTH, Canvas, columns, stack
+from ouenvs.drawing.scene import Part, Scene, spell
 
 GO: Part = ("go", 0)
 """The button beside the prompt."""
 _MARGIN, _HEADER, _FOOTER = 12, 50, 72
+MOST_DIALS, _DIALS_ACROSS, _DIAL_HEIGHT = 24, 8, 42
 
 
 def draw(canvas: Canvas, scene: Scene) -> None:
@@ -24,27 +23,42 @@ def draw(canvas: Canvas, scene: Scene) -> None:
     if scene.limit:
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200, 5), RULE, 2)
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200 * min(scene.step / scene.limit, 1), 5), INK, 2)
-    # What was paid for an unfinished answer would give the rest of it away.
-    is_secret = scene.plain or (scene.kind == "identify" and scene.answers is not None)
-    is_secret |= scene.kind == "judge" and is_fixed_table(scene.settings)  # scored against a world that was made up
-    if scene.score is not None and not is_secret and (scene.score or scene.kind in ("control", "predict")):
+    if scene.score is not None and scene.shows_score and not scene.plain:
         canvas.text(f"Score {spell(scene.score)}", (WIDTH - _MARGIN - 2, 24), 16, INK, "midright", bold=True)
     bottom = HEIGHT - (_FOOTER if scene.keys else _MARGIN)
     body = FRect(_MARGIN, _HEADER, WIDTH - 2 * _MARGIN, bottom - _HEADER)
-    if scene.has_sliders:
-        draw_sliders(canvas, body, scene)
-    else:
-        (draw_experiment if scene.kind == "experiment" else draw_stream)(canvas, body, scene)
+    if scene.dials:
+        body, below = stack(body, 0, 12 + _DIAL_HEIGHT * -(-len(scene.dials) // _DIALS_ACROSS))
+        _dials(canvas, canvas.panel(below), scene)
+    if further := scene.further:
+        body, below = stack(body, 0, 30)
+        canvas.fitted_text(further, canvas.panel(below).midleft, 14, below.w - 24)
+    scene.draw(canvas, body)
     draw_footer(canvas, scene.prompt, scene.button, scene.keys)
+
+
+def _dials(canvas: Canvas, box: FRect, scene: Scene) -> None:
+    """A scale from −1 to 1 for each entry of the action that has no other control."""
+    places = columns(FRect(box.topleft, (box.w, _DIAL_HEIGHT - 4)), min(max(len(scene.dials), 3), _DIALS_ACROSS))
+    for number, (index, (name, value)) in enumerate(scene.dials.items()):
+        place = places[number % _DIALS_ACROSS].move(0, number // _DIALS_ACROSS * _DIAL_HEIGHT)
+        if ("dial", index) in scene.focus:
+            canvas.box(place.inflate(4, 2), PAPER, 6)
+        track = FRect(place.x + 10, place.y + 25, place.w - 20, 6)
+        canvas.fitted_text(f"{name}: {spell(value)}", (place.x + 4, place.y + 9), 13, place.w - 8, bold=True)
+        canvas.box(track, RULE, 3)
+        canvas.disc((track.centerx + value * track.w / 2, track.centery), 8, INK)
+        canvas.offer(("dial", index), place, track)
 
 
 def draw_footer(canvas: Canvas, prompt: str, button: str, keys: Sequence[tuple[str, str]]) -> None:
     """The prompt with its button, and below them the keys."""
     y = HEIGHT - _FOOTER + 22
-    words = canvas.width_of(prompt, 15) + 2 * GAP if prompt else 0
     width = canvas.width_of(button, 14, bold=True) + 36 if button else 0
+    room = WIDTH - 2 * (_MARGIN + GAP) - width
+    words = min(canvas.width_of(prompt, 15), room) + 2 * GAP if prompt else 0
     left = (WIDTH - words - width) / 2
-    canvas.text(prompt, (left, y), 15, INK, "midleft")
+    canvas.fitted_text(prompt, (left, y), 15, room)
     if button:
         canvas.button(GO, FRect(left + words, y - 15, width, 30), button)
     widths = [(canvas.width_of(key, 11, bold=True) + 10, canvas.width_of(meaning, 11) + 16) for key, meaning in keys]

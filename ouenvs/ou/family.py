@@ -10,6 +10,10 @@ OU = Family(
     observers=dict.fromkeys(("normative", "local"), "ouenvs.ou.live:LiveObserver"),
     belief="the probability of each strength of each link, with links in the order xy, xz, yx, yz, zx, zy",
     reports="ouenvs.ou.reports:OUReports",
+    picture="ouenvs.ou.picture.scene:SliderScene",
+    controls="ouenvs.ou.controls:SliderGame",
+    records="ouenvs.ou.records:SliderRecords",
+    experiments={"ou": "ouenvs.ou.procedure:PAPER"},
 )
 
 register("OUIntervene-v0", "ouenvs.ou.tasks.intervene:Intervene", "Watch and hold sliders", 450)

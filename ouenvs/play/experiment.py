@@ -2,31 +2,50 @@
 
 import secrets
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ouenvs import checks, storage
-from ouenvs.play import buckle_procedure, ou_procedure
+from ouenvs import checks, loading, storage
+from ouenvs.core.family import experiments
 from ouenvs.play.keeper import Keeper
-from ouenvs.play.ou_procedure import Plan
+from ouenvs.play.loop import EventLoop
 from ouenvs.play.pages import Page
-from ouenvs.play.stage import Stage
+from ouenvs.recording.episode import Episode
 from ouenvs.recording.format import DESCRIPTION, Recorder, participant_folder, read_recording, store_waiting
 
-EXPERIMENTS: dict[str, tuple[Any, Callable[[np.random.Generator, int], Plan]]] = {
-    "ou": (ou_procedure, ou_procedure.ou_plan),
-    "buckle": (buckle_procedure, buckle_procedure.whole_plan),
-    "buckle1": (buckle_procedure, buckle_procedure.first_plan),
-    "buckle2": (buckle_procedure, buckle_procedure.second_plan),
-}
+Plan = list[dict[str, Any]]
+"""What each trial is to be, as JSON values."""
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """An experiment, as a family's `experiments` name it.
+
+    Attributes:
+        plan: Gives a participant's trials, from a generator and their counterbalancing group.
+        instruct: Shows the pages that come before the first trial.
+        run_trial: Runs the trial of the plan with this index, and hands its episode to the last argument.
+        has_groups: Whether the plan depends on the group.
+    """
+
+    plan: Callable[[np.random.Generator, int], Plan]
+    instruct: Callable[[EventLoop, Plan], None]
+    run_trial: Callable[[EventLoop, Plan, int, Callable[[Episode], None]], None]
+    has_groups: bool = False
+
+
+def procedure_of(experiment: str) -> Procedure:
+    """The experiment of this name, in any family."""
+    return loading.load(experiments()[checks.choice("experiment", experiment, experiments())])
 
 
 def new_details(experiment: str, seed: int, group: int) -> dict[str, Any]:
     """A participant's whole plan, with a seed for each trial. It is stored, so that resuming needs nothing else."""
     rng = np.random.default_rng(seed)
-    plan = [trial | {"seed": int(rng.integers(2**31))} for trial in EXPERIMENTS[experiment][1](rng, group)]
+    plan = [trial | {"seed": int(rng.integers(2**31))} for trial in procedure_of(experiment).plan(rng, group)]
     return {"experiment": experiment, "seed": seed, "group": group, "plan": plan}
 
 
@@ -45,7 +64,7 @@ def run_experiment(
         seed: Fixes the order and the noise. By default it is drawn.
         group: The counterbalancing group. By default, the number of participants recorded there before.
     """
-    procedure, _ = EXPERIMENTS[checks.choice("experiment", experiment, EXPERIMENTS)]
+    procedure = procedure_of(experiment)
     folder = participant_folder(root / experiment, participant)
     given = {
         name: checks.integer(name, value) for name, value in [("seed", seed), ("group", group)] if value is not None
@@ -56,18 +75,21 @@ def run_experiment(
     earlier = len(list(folder.parent.glob(f"*/{DESCRIPTION}")))
     details = new_details(experiment, given.get("seed", secrets.randbits(31)), given.get("group", earlier))
     # Two windows for one participant would each run the same trials, so the second is refused.
-    with Stage("ouenvs", guarded=True, fullscreen=fullscreen) as stage, storage.locked(folder, name=".ouenvs-running"):
+    with (
+        EventLoop("ouenvs", guarded=True, fullscreen=fullscreen) as loop,
+        storage.locked(folder, name=".ouenvs-running"),
+    ):
         recorder = Recorder(folder, participant, details, resume=True)
-        with Keeper(stage, recorder) as keeper:
+        with Keeper(loop, recorder) as keeper:
             plan = recorder.details["plan"]
             if recorder.finished:
                 done = f"You have finished {recorder.finished} of {len(plan)} parts, and will go on from there."
-                stage.run(Page("Welcome back", done))
+                loop.run(Page("Welcome back", done))
             else:
-                procedure.instruct(stage, plan)
+                procedure.instruct(loop, plan)
             for index in range(recorder.finished, len(plan)):
-                procedure.run_trial(stage, plan, index, keeper.keep)
-            stage.run(Page("Thank you", "That was the last part, and your answers are saved.", button="Close"))
+                procedure.run_trial(loop, plan, index, keeper.keep)
+            loop.run(Page("Thank you", "That was the last part, and your answers are saved.", button="Close"))
     return recorder
 
 

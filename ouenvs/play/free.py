@@ -6,29 +6,19 @@ from contextlib import ExitStack
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 
-from ouenvs import checks, storage
-from ouenvs.core.env import checked_arguments
-from ouenvs.core.registry import checked_id
-from ouenvs.drawing.scene import kind_of
-from ouenvs.play.game import Game, Round
+from ouenvs import checks, loading, storage
+from ouenvs.core.env import checked_arguments, task_class
+from ouenvs.core.registry import ENTRIES, checked_id
+from ouenvs.core.single import TaskEnv
+from ouenvs.play.game import DialGame, Round
 from ouenvs.play.keeper import Keeper
-from ouenvs.play.sliders import SliderGame
-from ouenvs.play.stage import Stage
-from ouenvs.play.trials import MachinesGame, StreamGame
+from ouenvs.play.loop import EventLoop
 from ouenvs.recording.format import DESCRIPTION, Recorder, participant_folder
-
-GAMES: dict[str, type[Game]] = {
-    "intervene": SliderGame,
-    "identify": SliderGame,
-    "control": SliderGame,
-    "predict": StreamGame,
-    "judge": StreamGame,
-    "experiment": MachinesGame,
-}
+from ouenvs.recording.replay import named_code
 
 
 def play(
@@ -47,25 +37,34 @@ def play(
     seed = secrets.randbits(31) if seed is None else checks.integer("seed", seed)
     home = None if root is None else participant_folder(root / "play", participant)
     env = gym.make(name, **checked_arguments(name, arguments))
-    face: Any = env.unwrapped
+    kind, belief = task_class(name), cast(TaskEnv, env.unwrapped).observer is not None
+    controls = loading.load(kind.controls or kind.family.controls or DialGame)
     recorder, keeper = None, None
-    with Stage(f"ouenvs: {name}", fullscreen=fullscreen) as stage, ExitStack() as stack:
+    with EventLoop(f"ouenvs: {name}", fullscreen=fullscreen) as loop, ExitStack() as stack:
         if home is not None:
             recorder = Recorder(_new_folder(home, name), participant)
-            keeper = stack.enter_context(Keeper(stage, recorder))
-        belief = face.observer is not None
+            stack.callback(_remove_if_empty, recorder)
+            keeper = stack.enter_context(Keeper(loop, recorder))
         for each in count(seed):
-            game = GAMES[kind_of(face.task)](
-                env, Round(title=name, seed=each, belief=belief), keeper.keep if keeper else lambda _: None
-            )
-            stage.run(game)
+            game = controls(env, Round(title=name, seed=each, belief=belief), keeper.keep if keeper else lambda _: None)
+            loop.run(game)
             belief = game.shows_belief
-    if recorder is not None and not recorder.finished:
+    return recorder if recorder is not None and recorder.finished else None
+
+
+def sources(env_id: str, arguments: Mapping[str, Any]) -> list[str]:
+    """The files or modules of a user's own that a replay of this env needs."""
+    name = checked_id(env_id)
+    own = {key: value for key, value in arguments.items() if key != "max_episode_steps"}
+    named = [each.rpartition(":")[0] for each in named_code(TaskEnv(name, **own).arguments).values()]
+    return list(dict.fromkeys(filter(None, [ENTRIES[name].source, *named])))
+
+
+def _remove_if_empty(recorder: Recorder) -> None:
+    if not recorder.finished:
         for own in DESCRIPTION, storage.LOCK:
             (recorder.folder / own).unlink(missing_ok=True)
         recorder.folder.rmdir()
-        return None
-    return recorder
 
 
 def _new_folder(home: Path, name: str) -> Path:

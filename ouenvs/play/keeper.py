@@ -4,8 +4,8 @@ import os
 from contextlib import suppress
 from typing import Self
 
+from ouenvs.play.loop import Closed, EventLoop
 from ouenvs.play.pages import Page
-from ouenvs.play.stage import Closed, Stage
 from ouenvs.recording.episode import Episode
 from ouenvs.recording.format import Recorder
 
@@ -19,8 +19,8 @@ class Keeper:
     page asks for help.
     """
 
-    def __init__(self, stage: Stage, recorder: Recorder) -> None:
-        self._stage, self._recorder, self._reserve = stage, recorder, recorder.folder / ".ouenvs-reserve"
+    def __init__(self, loop: EventLoop, recorder: Recorder) -> None:
+        self._loop, self._recorder, self._reserve = loop, recorder, recorder.folder / ".ouenvs-reserve"
 
     def __enter__(self) -> Self:
         with suppress(OSError):  # as much as there is room for
@@ -46,7 +46,7 @@ class Keeper:
                 button="Try again",
             )
             try:
-                self._stage.run(page)
+                self._loop.run(page)
             except Closed:
                 if error := self._attempt(episode):
                     raise OSError(

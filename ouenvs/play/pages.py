@@ -8,7 +8,7 @@ from pygame import FRect
 from ouenvs.drawing.canvas import INK, WIDTH, Canvas
 from ouenvs.drawing.frame import draw, draw_footer
 from ouenvs.drawing.scene import Part
-from ouenvs.play.stage import Activity, Metronome, digit
+from ouenvs.play.loop import Activity, Metronome, digit
 from ouenvs.recording.replay import Replay
 
 _CARD = FRect(110, 30, WIDTH - 220, 486)
@@ -54,7 +54,7 @@ class Page(Activity):
 
 
 class Demonstration(Activity):
-    """A recorded episode beside its true network. It must be watched to its end."""
+    """A recorded episode beside its truth. It must be watched to its end."""
 
     def __init__(self, replay: Replay, caption: str) -> None:
         self._replay, self._caption, self._row = replay, caption, 0
@@ -71,7 +71,7 @@ class Demonstration(Activity):
     def draw(self, canvas: Canvas) -> None:
         scene = replace(
             self._replay.scene(self._row),
-            truth=self._replay.episode.truth["network"],
+            truth=self._replay.scene(-1).truth,
             limit=len(self._replay) - 1,
             plain=True,
             prompt=self._caption,

@@ -1,5 +1,6 @@
 """Watch recorded episodes, in a window or as a film."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,7 +11,7 @@ import pygame
 
 from ouenvs.drawing.canvas import WIDTH, Canvas
 from ouenvs.drawing.frame import draw
-from ouenvs.play.stage import Activity, Metronome, Stage, direction
+from ouenvs.play.loop import Activity, EventLoop, Metronome, direction
 from ouenvs.recording.episode import Episode
 from ouenvs.recording.film import Shot, check_film, save_shots
 from ouenvs.recording.replay import Replay
@@ -34,14 +35,18 @@ class _Replays(Sequence[Replay]):
     """Each made when it is asked for, since each has an environment and an observer of its own."""
 
     def __init__(self, episodes: Sequence[Episode], title: str) -> None:
-        self._episodes, self._title = episodes, title
+        self._episodes, self._title, self._said = episodes, title, {""}
 
     def __len__(self) -> int:
         return len(self._episodes)
 
     def __getitem__(self, index: int) -> Replay:  # type: ignore[override]
         episode = self._episodes[index]
-        return Replay(episode, f"{self._title[:16]}: {episode.env_id}" if self._title else "")
+        replay = Replay(episode, f"{self._title[:16]}: {episode.env_id}" if self._title else "")
+        if replay.missing not in self._said:
+            self._said.add(replay.missing)
+            print(replay.missing, file=sys.stderr)
+        return replay
 
 
 class Viewer(Activity):
@@ -117,10 +122,15 @@ def show_episodes(
 ) -> None:
     """Show episodes in a window until it is closed or, with `out`, save them as a .gif or an .mp4.
 
+    What cannot be shown, such as the belief of an observer that is not imported, is said on standard error.
+
     Args:
+        episodes: From a recording, or from `RecordEpisodes`.
+        out: The film's file.
         title: Whose episodes they are.
         belief: Whether to show an observer's belief. By default, if the episode had an observer.
         width: Of a film, in pixels.
+        overwrite: Whether a film of ours may be replaced.
         bar: Makes a progress bar for a film, as `ouenvs.terminal.shell.progress` does.
     """
     if not episodes:
@@ -132,5 +142,5 @@ def show_episodes(
             save_shots(_shots(replays, belief, advance), out, width, overwrite)
         return
     viewer = Viewer(replays, belief)
-    with Stage("ouenvs: replay") as stage:
-        stage.run(viewer)
+    with EventLoop("ouenvs: replay") as loop:
+        loop.run(viewer)

@@ -8,19 +8,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ouenvs import checks
+from ouenvs import checks, loading
+from ouenvs.core.family import FAMILIES
+from ouenvs.core.registry import ENTRIES
 
 LONGEST_TEXT = 200
+BELIEF_SHOWN, CUT_SHORT = "belief shown", "cut short"
+AIDED_OR_CUT_SHORT = (BELIEF_SHOWN, CUT_SHORT)
+"""The conditions of episodes that say nothing of what their player can do alone."""
 
 
 @dataclass(frozen=True, eq=False)
 class Episode:
-    """One finished episode: a trial of the OU experiment, or a whole BUCKLE stream.
+    """One finished episode. docs/recording-format.md lists the names in use. NaN is not asked, or not answered.
 
-    `steps` holds named series of one length, each of shape (rows,) or (rows, k). An OU episode has
-    `values` and `held`; a BUCKLE episode has `cause` and `effect`. `truth` and `judged` hold named
-    numbers, vectors or matrices, such as `network`. NaN stands for what was not asked or answered.
-    docs/recording-format.md lists the names in use.
+    Args:
+        env_id: The task's id.
+        steps: Named series of one length, each (rows,) or (rows, k). Among them is its family's evidence.
+        truth: Named numbers, vectors or matrices that were true.
+        judged: The final answers, by the same names.
+        arguments: The env's arguments in this episode.
+        seed: What `reset` was given.
+        practice: Whether it was only practice.
+        condition: An experiment's condition, or one of `AIDED_OR_CUT_SHORT`.
     """
 
     env_id: str
@@ -34,8 +44,10 @@ class Episode:
 
     def __post_init__(self) -> None:
         steps = {_name(name): _series(name, series) for name, series in self.steps.items()}
-        if not ({"values", "held"} <= set(steps) or {"cause", "effect"} <= set(steps)):
-            raise ValueError("an episode's steps need values and held (OU), or cause and effect (BUCKLE)")
+        needs = [family.evidence for family in FAMILIES.values()]
+        # The family of an id that is not registered may be a user's, whose file is not imported.
+        if not steps or (self.env_id in ENTRIES and not any(steps.keys() >= set(names) for names in needs)):
+            raise ValueError(f"an episode's steps need {', or '.join(' and '.join(names) for names in needs)}")
         lengths = {name: len(series) for name, series in steps.items()}
         if len(set(lengths.values())) > 1:
             raise ValueError(f"an episode's series must have one length, not {lengths}")
@@ -63,13 +75,22 @@ class Episode:
 
     @property
     def family(self) -> str:
-        """`"ou"` or `"buckle"`."""
-        return "ou" if "values" in self.steps else "buckle"
+        """The name of the family whose evidence it has; or "" if no family that is imported has such evidence."""
+        fitting = [name for name, family in FAMILIES.items() if self.steps.keys() >= set(family.evidence)]
+        if len(fitting) > 1 and self.env_id in ENTRIES:
+            return loading.load(ENTRIES[self.env_id].task).family.name
+        return fitting[0] if fitting else ""
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    """What one person or policy did. `details` is any JSON object, such as an experiment's plan."""
+    """What one person or policy did.
+
+    Args:
+        participant: Their name.
+        episodes: In the order in which they were finished.
+        details: Any JSON object, such as an experiment's plan.
+    """
 
     participant: str
     episodes: tuple[Episode, ...]

@@ -7,35 +7,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouenvs.buckle.observer import TRIAL
-from ouenvs.drawing.scene import CHANCE, HIDDEN, OBSERVED, Array, is_fixed_table, kind_of, stream_answers, task_series
-from ouenvs.ou.networks import from_links
-from ouenvs.ou.tasks.sliders import SliderTask
+from ouenvs.core.settings import Array
+from ouenvs.core.single import TaskEnv
 from ouenvs.recording.episode import Episode
+from ouenvs.recording.records import records_of
 
 
 class EpisodeLog:
     """Follows one episode of a single environment, from the info of its `reset` on.
 
     Attributes:
-        kind: The task, as `Scene.kind` names it.
+        arguments: Those in force in this episode.
     """
 
-    def __init__(self, face: Any, info: Mapping[str, Any], seed: int | None, **extra: float) -> None:
-        self._face, self._seed, self.kind = face, seed, kind_of(face.task)
-        self._public = ("values", "held") if isinstance(face.task, SliderTask) else TRIAL
+    def __init__(self, env: TaskEnv, info: Mapping[str, Any], seed: int | None, **extra: float) -> None:
+        self._name, self._task, self._seed, self.arguments = env.name, env.task, seed, env.arguments
+        self._records, self._evidence = records_of(env.task.family)(env.task), list(env.task._latest_evidence())
         self._rows: dict[str, list[Any]] = defaultdict(list)
-        self.add(np.full(face.task.action_size, np.nan), np.nan, info, **extra)
+        self.add(np.full(env.task.action_size, np.nan), np.nan, info, **extra)
 
     def add(self, action: ArrayLike, reward: float, info: Mapping[str, Any], **extra: float) -> None:
         """Note a step. NaN in the action is an answer that was not given; `extra` are further series."""
-        taken = np.array(action, np.float32)
-        row = {name: np.array(info[name]) for name in self._public} | task_series(self._face.task, 0)
-        if "answers" in row:
-            row["answers"] = np.where(np.isnan(taken[-len(row["answers"]) :]), np.float32("nan"), row["answers"])
-        for name, value in {**row, "action": taken, "reward": float(reward), **extra}.items():
+        row = {name: np.array(info[name]) for name in self._evidence}
+        row |= {name: rows[0] for name, rows in self._task._further_series().items() if name not in row}
+        for name, value in {**row, "action": np.array(action, np.float32), "reward": float(reward), **extra}.items():
             self._rows[name].append(value)
-        self._truth = self._face.task.truth()[0]
+        self._truth = self._task.truth()[0].copy()
 
     @property
     def step(self) -> int:
@@ -44,29 +41,11 @@ class EpisodeLog:
 
     def series(self) -> dict[str, Array]:
         """All rows so far."""
-        series = {name: np.array(rows) for name, rows in self._rows.items()}
-        if self.kind == "judge":  # a trial is judged by the action after it
-            series["judged_hidden"] = np.append(stream_answers(series["action"][1:])[:, CHANCE], np.nan)
-        return series
-
-    def judged(self) -> dict[str, Any]:
-        """The answers in the last row."""
-        if self.kind == "identify":
-            answers = self._rows["answers"][-1]
-            strengths = np.array(self._face.settings.strengths)
-            exact = strengths[abs(answers[:, None] - strengths).argmin(1)]
-            return {"network": from_links(np.where(np.isnan(answers), np.nan, exact))}
-        if self.kind == "judge":
-            answers = stream_answers(self._rows["action"][-1])
-            return {"q_observed": answers[OBSERVED], "q_hidden": answers[HIDDEN]}
-        return {}
+        return self._records.stored_series({name: np.array(rows) for name, rows in self._rows.items()})
 
     def episode(self, **changes: Any) -> Episode:
         """The episode as it stands, with any of its fields changed."""
-        truth = {"network": self._truth}
-        if is_fixed_table(self._face.settings):
-            truth = {}
-        elif self._public is TRIAL:
-            truth = {"q_observed": self._truth[..., 0], "q_hidden": self._truth[..., 1]}
-        fields = {"truth": truth, "judged": self.judged(), "arguments": self._face.arguments, "seed": self._seed}
-        return Episode(self._face.name, self.series(), **(fields | changes))
+        series, records = self.series(), self._records
+        fields: dict[str, Any] = {"truth": records.stored_truth(self._truth), "judged": records.judged(series)}
+        fields |= {"arguments": self.arguments, "seed": self._seed}
+        return Episode(self._name, series, **(fields | changes))

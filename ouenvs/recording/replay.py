@@ -1,32 +1,42 @@
-"""Scenes from recorded rows. Nothing is simulated again, so recordings without seeds or actions replay too."""
+"""Scenes from recorded rows. Nothing is simulated again, and no code that a recording names is imported."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
+from ouenvs import loading
+from ouenvs.core.env import default_arguments, task_class
+from ouenvs.core.family import FAMILIES
+from ouenvs.core.observer import Observer, ObserverSettings
+from ouenvs.core.registry import ENTRIES
+from ouenvs.core.renderer import belief_of, picture_of
 from ouenvs.core.single import TaskEnv
-from ouenvs.drawing.scene import SLIDER_RATE, TRIAL_RATE, Array, Belief, Scene, kind_of
-from ouenvs.ou.networks import to_links
-from ouenvs.ou.tasks.sliders import SliderTask
+from ouenvs.drawing.scene import Array, Belief, Scene
 from ouenvs.recording.episode import Episode
+from ouenvs.recording.records import records_of
 
-_MOST_CONFIGURATIONS = 300_000  # what the normative observer weighs within a frame: ten variables
+_OBSERVER_ARGUMENTS = [each.name for each in fields(ObserverSettings)]
 
 
-class Onlooker:
-    """An observer that keeps its belief after each row.
+class BeliefHistory:
+    """Feeds an episode's rows to an observer, and keeps its belief after each.
 
-    It is of the environment's own kind. Where that has none it is normative, or local on a network too large.
+    Args:
+        env: The episode's env.
+        watching: Its `observer` and `parameters`. With no observer, the task's `default_observer` watches.
+
+    Raises:
+        ValueError: No observer can watch this task.
     """
 
-    def __init__(self, face: TaskEnv) -> None:
-        settings, arguments = face.settings, face.arguments
-        self.name = arguments["observer"]
-        if self.name is None:
-            size = settings.n * len(settings.strengths) ** (settings.n - 1) if "n" in arguments else 0
-            self.name = "normative" if size <= _MOST_CONFIGURATIONS else "local"
-        self.observer = face.new_observer(observer=self.name, parameters=arguments.get("parameters", "known"))
+    def __init__(self, env: TaskEnv, watching: Mapping[str, Any]) -> None:
+        if (name := watching.get("observer") or env.task.default_observer()) is None:
+            raise ValueError(f"{env.name} has no observer")
+        self.observer: Observer = env.new_observer(observer=name, parameters=watching.get("parameters", "known"))
         self._beliefs: list[Array] = []
         self._entropy: list[float] = []
 
@@ -37,79 +47,123 @@ class Onlooker:
             reading = self.observer.update(info, began=unseen == 0)
             self._beliefs.append(reading.belief[0])
             self._entropy.append(reading.entropy.item())
-        return Belief(self.name, self._beliefs[row], np.array(self._entropy[: row + 1]))
+        return belief_of(self.observer, self._beliefs[row], np.array(self._entropy[: row + 1]))
 
 
 class Replay:
     """A recorded episode, with what its observer believed.
 
+    A task, world or observer of a user's own takes part only if its file has been imported already. Without it the
+    rows get their family's picture, and no belief but the one that was seen live.
+
     Attributes:
         rate: Rows a second, as they were seen.
         had_observer: Whether the episode was run with an observer.
+        missing: A line that says what cannot be shown and why; or "" if all can.
+
+    Args:
+        episode: From a recording, or from any source that has a family's evidence.
+        title: The heading; by default the id.
     """
 
     def __init__(self, episode: Episode, title: str = "") -> None:
-        arguments = dict(episode.arguments)
-        if episode.family == "ou":
-            arguments.setdefault("n", episode.steps["values"].shape[-1])
-        elif not arguments:
-            arguments["trials"] = max(int((episode.steps["cause"] >= 0).sum()), 1)
         self.episode, self._title = episode, title or episode.env_id
-        self._face = TaskEnv(episode.env_id, **arguments)
-        has_sliders = isinstance(self._face.task, SliderTask)
-        if has_sliders != (episode.family == "ou") or (
-            has_sliders and episode.steps["values"].shape[1:] != (arguments["n"],)
-        ):
-            raise ValueError(f"the recorded series do not fit {episode.env_id} with its recorded arguments")
-        self.rate, self.had_observer = SLIDER_RATE if has_sliders else TRIAL_RATE, self._face.observer is not None
-        self._series, self._onlooker = self._completed(), Onlooker(self._face)
+        absent = {key: name for key, name in named_code(episode.arguments).items() if not _is_at_hand(name)}
+        name = _registered(episode.env_id)
+        self._env = env = _stand_in(episode, absent) if name is None else _env_for(name, episode, absent)
+        self._task = task = env.task if env else None
+        self._picture, self._records = picture_of(task), records_of(task.family if task else None)
+        self._series = dict(episode.steps) if env is None else self._records(env.task).replayed_series(episode)
+        self._watching = (default_arguments(name) if name else {}) | dict(episode.arguments)
+        self.rate, self.had_observer = self._picture.rate, self._watching.get("observer") is not None
+
+        lacking = [f"the task {episode.env_id}"] * (name is None) + [f"the {key} {absent[key]}" for key in absent]
+        notes = [f"Shown without {' and '.join(lacking)}: import the file first, or give --load FILE."] * bool(lacking)
+        self._history, self._refusal = None, "its observer is not loaded"
+        if env is not None and "observer" not in absent:
+            try:
+                self._history = BeliefHistory(env, self._watching)
+            except ValueError as error:
+                self._refusal = str(error)
+        if self.had_observer and self._history is None:
+            notes.append(f"There is no belief: {self._refusal}.")
+        self.missing = " ".join(notes)
 
     def __len__(self) -> int:
         """The number of rows."""
         return len(self.episode)
 
     def scene(self, row: int, belief: bool | None = None) -> Scene:
-        """What a row showed; the last one shows the truth too. By default the belief is shown if there was one."""
-        row, task, judged = range(len(self))[row], self._face.task, self.episode.judged
-        is_last, kind = row == len(self) - 1, kind_of(task)
-        shows_belief = self.had_observer if belief is None else belief
-        return Scene(
+        """What a row showed. The last one shows the truth too.
+
+        Args:
+            row: From 0, or counted back from the end.
+            belief: Whether to show a belief, where one can be had. By default, if the episode had an observer.
+
+        Returns:
+            The scene.
+        """
+        row, task = range(len(self))[row], self._task
+        history = self._history if (self.had_observer if belief is None else belief) else None
+        horizon = self.episode.arguments.get("horizon") if task is None or not task.horizon else task.horizon
+        ending: dict[str, Any] = self._records.ending(self.episode) if row == len(self) - 1 else {}
+        return self._picture(
             title=self._title,
-            kind=kind,
-            settings=task.settings,
+            settings=task and task.settings,
             steps={name: rows[: row + 1] for name, rows in self._series.items()},
             step=row,
-            limit=task.horizon and max(task.horizon, len(self) - 1),
-            belief=self._onlooker.belief(self._series, row) if shows_belief else None,
-            truth=self._truth() if is_last else None,
-            answers=to_links(judged["network"]) if is_last and "network" in judged else None,
-            model=kind in ("predict", "judge"),
+            limit=max(horizon, len(self) - 1) if horizon and isinstance(horizon, int) else 0,
+            belief=history.belief(self._series, row) if history else None,
+            **ending,
         )
 
     def posterior(self, row: int = -1) -> Any:
-        """The observer's posterior after a row."""
-        onlooker = Onlooker(self._face)
-        onlooker.belief(self._series, range(len(self))[row])
-        return onlooker.observer.posterior()
+        """What the observer believed.
 
-    def _truth(self) -> Array | None:
-        truth = self.episode.truth
-        if truth.keys() >= {"q_observed", "q_hidden"}:
-            return np.stack([truth["q_observed"], truth["q_hidden"]], -1)
-        return truth.get("network")
+        Args:
+            row: The last row that it has seen.
 
-    def _completed(self) -> dict[str, Array]:
-        """The series, with blanks for those that the source did not have."""
-        steps, rows, task = self.episode.steps, len(self), self._face.task
-        blanks: dict[str, Array] = {"action": np.full((rows, task.action_size), np.nan)}
-        if isinstance(task, SliderTask):
-            n = task.settings.n
-            blanks |= {"answers": np.full((rows, n * (n - 1)), np.nan), "band": np.zeros(rows)}
-            return blanks | dict(steps) | {"held": steps["held"].astype(bool)}
-        blanks |= {
-            "machine": np.where(steps["cause"] >= 0, 0, -1),
-            "hidden": np.full(rows, -1),
-            "next_cause": np.append(steps["cause"][1:], -1),
-        }
-        series = blanks | dict(steps)
-        return series | {name: series[name].astype(int) for name in ("machine", "cause", "effect", "hidden")}
+        Returns:
+            Its posterior, of the family's own kind.
+        """
+        if self._env is None or self._history is None:
+            raise ValueError(f"this replay has no posterior: {self._refusal}")
+        history = BeliefHistory(self._env, self._watching)
+        history.belief(self._series, range(len(self))[row])
+        return history.observer.posterior()
+
+
+def named_code(arguments: Mapping[str, Any]) -> dict[str, str]:
+    """The arguments that name a class, as `module:Class` or `file.py:Class`."""
+    texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
+    return {key: text for key, text in texts.items() if re.fullmatch(r".+:[^\s:/]+", text, re.DOTALL)}
+
+
+def _is_at_hand(name: str) -> bool:
+    with suppress(ValueError):  # the module is here, as `__main__` always is, but lacks the class
+        return loading.is_loaded(name) and loading.load(name) is not None
+    return False
+
+
+def _registered(env_id: str) -> str | None:
+    """As `checked_id`, but it imports nothing."""
+    typed = env_id.strip().rpartition(":")[2].lower()
+    return next((name for name in reversed(ENTRIES) if typed in (name.lower(), name.lower().rpartition("-")[0])), None)
+
+
+def _env_for(name: str, episode: Episode, left_out: Iterable[str]) -> TaskEnv:
+    """The id with the episode's arguments. It has no observer, since one that watched it then may be refused now."""
+    family = task_class(name).family
+    if not episode.steps.keys() >= set(family.evidence):
+        raise ValueError(f"the recorded series do not fit {episode.env_id}, which has {', '.join(family.evidence)}")
+    arguments = records_of(family).arguments(episode)
+    own = {key: value for key, value in arguments.items() if key not in (*left_out, *_OBSERVER_ARGUMENTS)}
+    return TaskEnv(name, **own, observer=None)
+
+
+def _stand_in(episode: Episode, absent: Mapping[str, str]) -> TaskEnv | None:
+    """An env of the episode's family, with those of its arguments that it takes."""
+    if name := records_of(FAMILIES.get(episode.family)).stand_in(episode):
+        with suppress(ValueError):
+            return _env_for(name, episode, (episode.arguments.keys() - default_arguments(name)) | set(absent))
+    return None

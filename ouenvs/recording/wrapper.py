@@ -8,11 +8,10 @@ import gymnasium as gym
 
 from ouenvs.core.single import TaskEnv
 from ouenvs.drawing.scene import Array
-from ouenvs.recording.episode import Episode
+from ouenvs.recording.episode import CUT_SHORT, Episode
 from ouenvs.recording.format import Recorder
 from ouenvs.recording.log import EpisodeLog
 
-CUT_SHORT = "cut short"
 _MOST_UNSAVED = 100
 
 
@@ -25,6 +24,7 @@ class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordCo
     On a full disk, up to 100 episodes wait in `episodes` for room; past that, and at `close`, it is an error.
 
     Args:
+        env: A single env from `gym.make`.
         folder: A new or empty folder. With None, the episodes are kept in `episodes` instead.
         participant: A name for the policy.
         resume: Add to this participant's recording, if the folder holds it.
@@ -33,9 +33,9 @@ class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordCo
     def __init__(
         self, env: gym.Env[Array, Array], folder: str | Path | None, participant: str = "policy", resume: bool = False
     ) -> None:
-        if not isinstance(face := env.unwrapped, TaskEnv):
-            raise ValueError(f"RecordEpisodes needs one ouenvs environment from gym.make, not {type(face).__name__}")
-        if env.action_space != face.action_space:
+        if not isinstance(base := env.unwrapped, TaskEnv):
+            raise ValueError(f"RecordEpisodes needs one ouenvs environment from gym.make, not {type(base).__name__}")
+        if env.action_space != base.action_space:
             raise ValueError(
                 "RecordEpisodes must see the task's own actions: apply it before wrappers that change them"
             )
@@ -44,25 +44,25 @@ class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordCo
         gym.Wrapper.__init__(self, env)
         self.episodes: list[Episode] = []
         self._recorder = None if folder is None else Recorder(folder, participant, resume=resume, durable=False)
-        self._face, self._arguments = face, face.arguments
+        self._base = base
         self._log: EpisodeLog | None = None
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         obs, info = self.env.reset(seed=seed, options=options)
         self._store(condition=CUT_SHORT, judged={})
-        self._log = EpisodeLog(self._face, info, seed)
+        self._log = EpisodeLog(self._base, info, seed)
         # A replay follows the outermost observer, be it a wrapper above this one, one below, or the task's own.
-        if self._face.guests:
-            self._arguments = self._face.arguments | vars(self._face.observers[0].settings)
+        if self._base.guests:
+            self._log.arguments |= vars(self._base.observers[0].settings)
         elif self.env.has_wrapper_attr("observer_settings"):
-            self._arguments = self._face.arguments | vars(self.env.get_wrapper_attr("observer_settings"))
+            self._log.arguments |= vars(self.env.get_wrapper_attr("observer_settings"))
         return obs, info
 
     def step(self, action: Array) -> tuple[Array, Any, bool, bool, dict[str, Any]]:
         if self._log is None:
-            self._face.refuse_step("no episode is being recorded")
+            self._base.refuse_step("no episode is being recorded")
         obs, reward, terminated, truncated, info = self.env.step(action)
-        if self._face.task.steps[0] != self._log.step + 1:
+        if self._base.task.steps[0] != self._log.step + 1:
             raise ValueError("RecordEpisodes must see every step: apply it before wrappers that skip or reset")
         self._log.add(action, float(reward), info)
         if terminated or truncated:
@@ -78,7 +78,7 @@ class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordCo
     def _store(self, most_unsaved: int = _MOST_UNSAVED, **changes: Any) -> None:
         log, self._log = self._log, None
         if log is not None and log.step:
-            self.episodes.append(log.episode(arguments=self._arguments, **changes))
+            self.episodes.append(log.episode(**changes))
         elif most_unsaved:
             return
         if self._recorder is None:

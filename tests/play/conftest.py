@@ -6,7 +6,7 @@ import pytest
 
 from ouenvs.cli.main import main
 from ouenvs.drawing import window
-from ouenvs.play import stage
+from ouenvs.play import loop
 
 import pygame  # isort: skip
 
@@ -15,10 +15,10 @@ class Person:
     """A script is a generator. It is resumed once a frame, and may yield a number of seconds to wait."""
 
     def __init__(self, monkeypatch):
-        self.time, self.stage, self.lateness = 100.0, None, 0.0
+        self.time, self.loop, self.lateness = 100.0, None, 0.0
         self._monkeypatch = monkeypatch
-        monkeypatch.setattr(stage.Stage, "now", lambda _: self.time)
-        monkeypatch.setattr(stage.Stage, "sleep", lambda on, seconds: self._sleep(on, seconds))
+        monkeypatch.setattr(loop.EventLoop, "now", lambda _: self.time)
+        monkeypatch.setattr(loop.EventLoop, "sleep", lambda on, seconds: self._sleep(on, seconds))
 
     def run(self, script, *arguments):
         """Run `ouenvs` with these arguments. The window is closed when the script ends."""
@@ -31,7 +31,7 @@ class Person:
 
     @property
     def activity(self):
-        return self.stage.activity
+        return self.loop.activity
 
     def key(self, *keys, up=True, mod=0):
         for key in keys:
@@ -56,12 +56,12 @@ class Person:
         self.release()
 
     def _pixel(self, part, share):
-        span = self.stage.canvas.parts[part][1]
+        span = self.loop.canvas.parts[part][1]
         across = (span.x + share * span.w, span.centery)
-        return self.stage.canvas.to_pixels(across if span.w > span.h else (span.centerx, span.bottom - share * span.h))
+        return self.loop.canvas.to_pixels(across if span.w > span.h else (span.centerx, span.bottom - share * span.h))
 
     def _sleep(self, on, seconds):
-        self.stage = on
+        self.loop = on
         self.time += seconds + self.lateness + 1e-9
         if self.time < self._wake:
             self.time += min(self._wake - self.time, 0.4)  # fewer frames while nothing is done
@@ -76,7 +76,7 @@ class Person:
 @pytest.fixture
 def person(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(stage, "open_window", lambda title: _small(window.open_window(title)))
+    monkeypatch.setattr(loop, "open_window", lambda title: _small(window.open_window(title)))
     pygame.display.init()
     pygame.event.clear()
     return Person(monkeypatch)

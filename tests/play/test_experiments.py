@@ -12,11 +12,11 @@ from pygame import K_RETURN, K_RIGHT, K_SPACE, K_TAB
 
 import ouenvs
 from hindrances import refuse_writes
+from ouenvs.buckle.controls import StreamGame
+from ouenvs.ou.controls import SliderGame
+from ouenvs.ou.procedure import QUESTIONS
 from ouenvs.play.experiment import new_details, run_experiment
-from ouenvs.play.ou_procedure import QUESTIONS
 from ouenvs.play.pages import Page
-from ouenvs.play.sliders import SliderGame
-from ouenvs.play.trials import StreamGame
 
 OU = ("play", "--experiment", "ou", "--participant", "p01")
 
@@ -184,17 +184,17 @@ def test_eight_groups_are_counterbalanced():
 KILLED = """
 import os, signal, sys
 from ouenvs.cli.main import main
-from ouenvs.play.stage import Stage
+from ouenvs.play.loop import EventLoop
 import pygame
 
-def sleep(stage, seconds):
-    Stage.time += 0.5
-    if getattr(stage.activity, "heading", "") == "System 2 of 2":
+def sleep(loop, seconds):
+    EventLoop.time += 0.5
+    if getattr(loop.activity, "heading", "") == "System 2 of 2":
         os.kill(os.getpid(), signal.SIGKILL)
     for key in pygame.K_RIGHT, pygame.K_RETURN:
         pygame.event.post(pygame.Event(pygame.KEYDOWN, key=key, mod=0))
 
-Stage.time, Stage.now, Stage.sleep = 0.0, lambda stage: Stage.time, sleep
+EventLoop.time, EventLoop.now, EventLoop.sleep = 0.0, lambda loop: EventLoop.time, sleep
 main()
 """
 

@@ -10,7 +10,7 @@ import pytest
 from pygame import K_DOWN, K_LEFT, K_RETURN, K_RIGHT, K_SPACE, K_TAB, K_UP
 
 import ouenvs
-from ouenvs.play.stage import Metronome
+from ouenvs.play.loop import Metronome
 
 X, Y, Z = (("slider", index) for index in range(3))
 
@@ -166,7 +166,7 @@ def test_every_id_answers_to_any_keys_and_clicks(person, env_id):
 
     def script():
         for _ in range(60):
-            parts = list(person.stage.canvas.parts)
+            parts = list(person.loop.canvas.parts)
             person.click(parts[rng.integers(len(parts))], rng.random())
             person.key(*rng.choice(keys, 2).tolist())
             yield 0.1

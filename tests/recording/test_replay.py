@@ -37,9 +37,9 @@ def test_a_replay_gives_what_was_seen_live(env_id, tmp_path):
     if "Discover" not in env_id:
         arguments["observer"] = "local"
     env = ouenvs.RecordEpisodes(gym.make(env_id, render_mode="rgb_array", **arguments), tmp_path)
-    face = env.unwrapped
+    base = env.unwrapped
     run_episode(env, 1)
-    live = run_episode(env, 2, lambda: (face.renderer.scenes()[0], face.posterior))
+    live = run_episode(env, 2, lambda: (base.renderer.scenes()[0], base.posterior))
     replay = ouenvs.Replay(ouenvs.read_recording(tmp_path).episodes[1])
     assert len(replay) == len(live)
     for row, (scene, _) in enumerate(live):

@@ -88,6 +88,8 @@ class Experiment(TrialTask):
     Settings = ExperimentSettings
     settings: ExperimentSettings
     goal = "Find out what each visible button does."
+    picture = "ouenvs.buckle.picture.scene:MachinesScene"
+    controls = "ouenvs.buckle.controls:MachinesGame"
     policy_set = "experiment"
     _kernel = KERNEL
 

@@ -13,6 +13,7 @@ from ouenvs.buckle.tasks.trials import (
     reveal_trial,
     signed,
 )
+from ouenvs.core.settings import Array
 from ouenvs.core.task_kernel import task_kernel
 
 
@@ -60,11 +61,15 @@ class Predict(TrialTask):
     """
 
     goal = "Say how likely the light is to come on."
+    picture = "ouenvs.buckle.picture.scene:PredictScene"
     policy_set = "predict"
     _kernel = KERNEL
 
     def action_sizes(self) -> dict[str, int]:
         return {"p_effect": 1}
+
+    def series(self) -> dict[str, Array]:
+        return {"next_cause": self.coming.read()[:, CAUSE].astype("int64")}
 
     def ceiling(self) -> float:
         return self.horizon

@@ -9,7 +9,7 @@ from ouenvs._simd.compiler import inline
 from ouenvs._simd.noise import BEGINNING, fill_uniform
 from ouenvs._simd.state import Field, Lanes
 from ouenvs._simd.vectors import Mask, Vec, where
-from ouenvs.core.settings import compact
+from ouenvs.core.settings import Array, compact
 from ouenvs.core.task import MAX_STEPS
 from ouenvs.core.task_kernel import task_kernel
 from ouenvs.ou.tasks.rules import begin_sliders, move_sliders, show_sliders
@@ -93,11 +93,15 @@ class Control(SliderTask):
     Settings = ControlSettings
     settings: ControlSettings
     goal = "Drag X to keep Y in the green band."
+    picture = "ouenvs.ou.picture.scene:ControlScene"
     policy_set = "control"
     _kernel = KERNEL
 
     def action_sizes(self) -> dict[str, int]:
         return {"grip": 1, "move": 1}
+
+    def series(self) -> dict[str, Array]:
+        return {"band": self.band.flat * self.current.bound.astype("float32")}
 
     def ceiling(self) -> float:
         return self._ceiling_with_costs(self.horizon)

@@ -113,11 +113,15 @@ class Identify(SliderTask):
     Settings = IdentifySettings
     settings: IdentifySettings
     goal = "Drag a slider and hold it, to see which others follow. Answer for every link."
+    picture = "ouenvs.ou.picture.scene:IdentifyScene"
     policy_set = "identify"
     _kernel = KERNEL
 
     def action_sizes(self) -> dict[str, int]:
         return super().action_sizes() | {"answers": self.settings.n * (self.settings.n - 1)}
+
+    def series(self) -> dict[str, NDArray[Any]]:
+        return {"answers": self.answers.read()}
 
     def ceiling(self) -> float:
         return self._ceiling_with_costs(1)

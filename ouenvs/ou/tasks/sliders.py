@@ -28,6 +28,7 @@ from ouenvs.ou.world import SliderWorld
 
 # With the usual three variables the loops are too short to pay for themselves, so their lengths are compiled in.
 _SHAPE = ("n", "action_size", "seen_size", "number_count", "flag_count", "level_count", "most_parents", "has_own_mean")
+_MOST_CONFIGURATIONS = 300_000  # what the normative observer weighs within a frame: ten variables
 
 
 class SliderTask(Task):
@@ -77,6 +78,10 @@ class SliderTask(Task):
             (lanes, cause, effect) strengths.
         """
         return self.shared.truth.read().astype(float, "C").reshape(self.lanes, self.settings.n, -1)
+
+    def default_observer(self) -> str:
+        configurations = self.settings.n * len(self.settings.strengths) ** (self.settings.n - 1)
+        return "normative" if configurations <= _MOST_CONFIGURATIONS else "local"
 
     def _ceiling_with_costs(self, ceiling: float) -> float:
         return ceiling if min(self.current.step_cost.min(), self.current.hold_cost.min()) >= 0 else math.inf

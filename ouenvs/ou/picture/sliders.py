@@ -3,37 +3,22 @@
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import (
-    GREEN,
-    GREY,
-    INK,
-    PAPER,
-    RULE,
-    SOFT,
-    WHITE,
-    YELLOW,
-    Canvas,
-    columns,
-    mix,
-    sign_colour,
-    stack,
-    variable_colour,
-)
+from ouenvs.drawing.canvas import GREEN, GREY, INK, PAPER, RULE, SOFT, WHITE, YELLOW, Canvas, columns, mix, stack
 from ouenvs.drawing.charts import axes, draw_entropy, plot, spread
-from ouenvs.drawing.graph import draw_belief, draw_truth, link_cells
-from ouenvs.drawing.scene import SLIDER_RATE, Scene, link_names, spell_value, strength_names, variable_names
+from ouenvs.ou.picture.graph import draw_belief, draw_truth, link_cells, sign_colour, variable_colour
+from ouenvs.ou.picture.scene import SliderScene, link_names, spell_value, strength_names, variable_names
 from ouenvs.ou.tasks.control import BAND_HALF_WIDTH, Y
 
-_TRACE_STEPS = 150
+_TRACE_STEPS, _ENTROPY_STEPS = 150, 50
 _BAND, _GROOVE = mix(GREEN, 0.22), mix(RULE, 0.7)
 
 
-def draw_sliders(canvas: Canvas, body: FRect, scene: Scene) -> None:
+def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
     """Sliders and answers on the left; traces, and the belief or the truth, on the right."""
     left, right = columns(body, 2)
     if scene.plain and scene.truth is None:
         left = body.inflate(-300, 0)
-    if scene.kind == "identify":
+    if scene.has_answers:
         few = scene.settings.n <= 3
         left, below = stack(left, 0, 122 if few else min(54 + 28 * scene.settings.n, 0.56 * left.h))
         (_answer_rows if few else _answer_grid)(canvas, below, scene)
@@ -45,14 +30,17 @@ def draw_sliders(canvas: Canvas, body: FRect, scene: Scene) -> None:
     if scene.truth is not None:
         right, below = stack(right, 0, 0.58 * right.h)
         draw_truth(canvas, below, scene)
-    elif scene.belief is not None:
+    elif scene.family_belief:
         right, middle, below = stack(right, 0, 0.46 * right.h, 78)
         draw_belief(canvas, middle, scene)
-        draw_entropy(canvas, below, scene)
-    _traces(canvas, canvas.panel(right, "Values", f"last {_TRACE_STEPS // SLIDER_RATE} s"), scene)
+        draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
+    elif scene.belief:
+        right, below = stack(right, 0, 0.3 * right.h)
+        draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
+    _traces(canvas, canvas.panel(right, "Values", f"last {_TRACE_STEPS // scene.rate} s"), scene)
 
 
-def _sliders(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def _sliders(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     n = scene.settings.n
     places = columns(box, n, 0)
     if n == 3:
@@ -62,7 +50,7 @@ def _sliders(canvas: Canvas, box: FRect, scene: Scene) -> None:
         _slider(canvas, place, scene, index, name)
 
 
-def _slider(canvas: Canvas, place: FRect, scene: Scene, index: int, name: str) -> None:
+def _slider(canvas: Canvas, place: FRect, scene: SliderScene, index: int, name: str) -> None:
     bound, colour, hand = scene.settings.bound, variable_colour(index), scene.hands.get(index)
     width, roomy, x = min(place.w - 3, 60), place.w > 36, place.centerx
     track = FRect(x - min(4, width / 4), place.y + 40, min(8, width / 2), place.h - 70)
@@ -76,7 +64,7 @@ def _slider(canvas: Canvas, place: FRect, scene: Scene, index: int, name: str) -
     if ("slider", index) in scene.focus:
         canvas.box(FRect(x - width / 2 - 1, place.y, width + 2, place.h), PAPER, 8)
         canvas.box(FRect(x - 9, place.y + 22, 18, 2), INK)
-    if scene.kind == "control" and index == Y:
+    if scene.has_band and index == Y:
         top = height(float(scene.latest("band")) + BAND_HALF_WIDTH * bound)
         band = FRect(x - width * 0.7, top, width * 1.4, BAND_HALF_WIDTH * track.h)
         canvas.box(band, _BAND, 4)
@@ -99,7 +87,7 @@ def _slider(canvas: Canvas, place: FRect, scene: Scene, index: int, name: str) -
     canvas.offer(("slider", index), FRect(x - width / 2, track.y - 16, width, track.h + 32), track)
 
 
-def _traces(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def _traces(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     n, bound = scene.settings.n, scene.settings.bound
     values, held = (scene.steps[series][-_TRACE_STEPS - 1 :] for series in ("values", "held"))
     if n <= 3:
@@ -108,7 +96,7 @@ def _traces(canvas: Canvas, box: FRect, scene: Scene) -> None:
         strips = [FRect(box.x, box.y + i * box.h / n, box.w - 18, box.h / n * 0.88) for i in range(n)]
         for strip in strips:
             canvas.box(strip, mix(PAPER, 0.6))
-    if scene.kind == "control":
+    if scene.has_band:
         strip = strips[Y]
         top = strip.centery - (float(scene.latest("band")) / bound + BAND_HALF_WIDTH) * strip.h / 2
         canvas.box(FRect(strip.x, top, strip.w, BAND_HALF_WIDTH * strip.h), _BAND)
@@ -128,7 +116,7 @@ def _traces(canvas: Canvas, box: FRect, scene: Scene) -> None:
             canvas.text(name, (newest + 11, y), min(12, box.h / n), bold=True)
 
 
-def _answer_rows(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def _answer_rows(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     """Two links to a row, in the order in which they are read."""
     n, names = scene.settings.n, strength_names(scene.settings.strengths)
     halves = columns(canvas.panel(box), 2, 16)
@@ -142,16 +130,16 @@ def _answer_rows(canvas: Canvas, box: FRect, scene: Scene) -> None:
                 canvas.text(word * (len(names) < 8), (place.centerx, half.y + 8), 12, SOFT)
 
 
-def _answer_grid(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def _answer_grid(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     n, names = scene.settings.n, strength_names(scene.settings.strengths)
     inner = canvas.panel(box, "Row → column", " | ".join(names if len(names) < 8 else (names[0], "…", names[-1])))
     for link, cell in enumerate(link_cells(canvas, inner, n)):
         _answer(canvas, cell.scale_by(0.86), scene, link)
 
 
-def _answer(canvas: Canvas, cell: FRect, scene: Scene, link: int) -> None:
+def _answer(canvas: Canvas, cell: FRect, scene: SliderScene, link: int) -> None:
     """A slider with a stop for each strength. It has no knob until it is answered."""
-    strengths, answer = scene.settings.strengths, float(scene.scales()[link])
+    strengths, answer = scene.settings.strengths, float(scene.link_answers[link])
     width, radius = cell.w / len(strengths), cell.h / 5
     overdue = answer != answer and scene.step == scene.limit
     canvas.box(cell, mix(YELLOW, 0.7) if overdue else _GROOVE, radius)

@@ -5,19 +5,15 @@ from typing import Any
 import numpy as np
 import pygame
 
-from ouenvs.drawing.scene import SLIDER_RATE, Array, Part, strength_names
+from ouenvs.drawing.scene import Keys, Part
 from ouenvs.ou.networks import from_links
+from ouenvs.ou.picture.scene import SliderScene, strength_names
 from ouenvs.ou.tasks.control import X
-from ouenvs.play.game import Game, Keys
-from ouenvs.play.stage import Metronome, direction
+from ouenvs.play.game import Game
+from ouenvs.play.loop import Metronome, direction
 
 _KEY_SPEED = 2.5  # bounds a second: 25 a step, the median speed of the paper's participants while they dragged
 _ANSWER_KEYS = {pygame.K_a: -1, pygame.K_s: 0, pygame.K_d: 1}
-_GOALS = {
-    "intervene": "Drag a slider and hold it, to see which others follow.",
-    "identify": "Drag a slider and hold it, to see which others follow. Answer for every link.",
-    "control": "Drag X to keep Y in the green band.",
-}
 
 
 class SliderGame(Game):
@@ -28,11 +24,15 @@ class SliderGame(Game):
         answers: A strength for each link, or NaN.
     """
 
+    picture: type[SliderScene]
+
     def prepare(self) -> None:
-        self.settings, self._asks = self.face.settings, self.log.kind == "identify"
+        self._asks, self._steers = self.picture.has_answers, self.picture.has_band
+        self.own_parts = ("grip", "move") if self._steers else ("grips", "positions", *["answers"] * self._asks)
         self.hands: dict[int, float] = {}
         self.answers = np.full(self.settings.n * (self.settings.n - 1) * self._asks, np.nan)
         self._taps: dict[int, float] = {}  # holds that no step has seen yet; even the briefest counts for one
+        self._overruled: set[int] = set()  # sliders that the task did not put where the hand was
         self._in_mouse: int | None = None
         self._slider = self._link = 0
         self._by_keys = False  # a mouse needs no focus, which would draw the eye to one slider
@@ -47,18 +47,18 @@ class SliderGame(Game):
         push = (pygame.K_UP in self._arrows) - (pygame.K_DOWN in self._arrows)
         if push:
             self._hold(self._slider, self._position(self._slider) + push * _KEY_SPEED * self.settings.bound * elapsed)
-        while not self.is_over and self._metronome.beat(now):
-            self.step(self._action())
-            self._taps.clear()
-        if not self.is_over:
-            return self._metronome.due
+        metronome = self._metronome
+        while not self.is_over and metronome.beat(now):
+            self._step()
+        return None if self.is_over else metronome.due
+
+    def conclude(self) -> None:
         self._metronome, self.hands = None, {}
         if not np.isnan(self.answers).any():
             self.finish()
         else:
             self._link = int(np.isnan(self.answers).argmax())
             self._open = np.isnan(self.answers) | (not self.setup.strict)
-        return None
 
     def go(self) -> None:
         if self.is_kept:
@@ -74,7 +74,7 @@ class SliderGame(Game):
         self._by_keys = True
         if key == pygame.K_p and not self.setup.strict and not self.is_over:
             self._run() if self._metronome is None else self._pause()
-        elif key in (pygame.K_LEFT, pygame.K_RIGHT) and self.log.kind != "control":
+        elif key in (pygame.K_LEFT, pygame.K_RIGHT) and not self._steers:
             self._slider = self._neighbour(direction(key, pygame.K_LEFT, pygame.K_RIGHT))
         elif key == pygame.K_SPACE and self._slider in self.hands:
             del self.hands[self._slider]
@@ -92,11 +92,12 @@ class SliderGame(Game):
 
     def click(self, part: Part, share: float) -> None:
         (name, index), self._by_keys = part, False
-        if name == "slider" and (index == X or self.log.kind != "control") and self._may_hold():
+        if name == "slider" and (index == X or not self._steers) and self._may_hold():
             self._slider = self._in_mouse = index
         self.drag(part, share)
 
     def drag(self, part: Part, share: float) -> None:
+        super().drag(part, share)
         name, index = part
         if name == "link":
             strengths = self.settings.strengths
@@ -111,8 +112,8 @@ class SliderGame(Game):
 
     def controls(self) -> dict[str, Any]:
         # A participant gets no advice, which would favour one way of intervening.
-        prompt, button = "Answer for every link." if self.setup.strict else _GOALS[self.log.kind], ""
-        keys: Keys = (("← →", "choose"),) * (self.log.kind != "control") + (("↑ ↓", "move"), ("Space", "hold/free"))
+        prompt, button = "Answer for every link." if self.setup.strict else self.task.goal, ""
+        keys: Keys = (("← →", "choose"),) * (not self._steers) + (("↑ ↓", "move"), ("Space", "hold/free"))
         if self.is_over:
             missing, keys = int(np.isnan(self.answers).sum()), ()
             prompt = f"Time is up. Links still to answer: {missing}." if missing else "All links are answered."
@@ -127,7 +128,7 @@ class SliderGame(Game):
         elif not self.setup.strict:
             keys += (("P", "pause"),)
         return {
-            "hands": dict(self.hands),
+            "hands": {slider: hand for slider, hand in self.hands.items() if slider not in self._overruled},
             "answers": self.answers.copy(),
             "focus": (("slider", self._slider), ("link", self._link)) * self._by_keys,
             "prompt": prompt,
@@ -137,7 +138,7 @@ class SliderGame(Game):
 
     def _run(self) -> None:
         if self._metronome is None:
-            self._metronome = Metronome(self.now, SLIDER_RATE)
+            self._metronome = Metronome(self.now, self.picture.rate)
         if self.began is None:
             self.began = self.now
 
@@ -174,13 +175,19 @@ class SliderGame(Game):
             now = self.answers[self._link]
             self._answer(self._link, options[(options.index(now) + 1) % len(options) if now in options else 0])
 
-    def _action(self) -> Array:
+    def _step(self) -> None:
         settings = self.settings
         holding = dict(list((self.hands | self._taps).items())[: settings.hands])
-        if self.log.kind == "control":
+        self._taps.clear()
+        if self._steers:
             move = (holding[X] - self.series["values"][-1, X]) / settings.hand_speed if holding else 0
-            return np.array([len(holding), np.clip(move, -1, 1)])
-        grips = np.zeros((2, settings.n))
-        for slider, position in holding.items():
-            grips[:, slider] = 1, position / settings.bound
-        return np.append(grips, self.answers / np.abs(settings.strengths).max())
+            self.take(grip=len(holding), move=np.clip(move, -1, 1))
+        else:
+            grips, positions = np.zeros((2, settings.n))
+            grips[list(holding)], positions[list(holding)] = 1, np.array(list(holding.values())) / settings.bound
+            answers = {"answers": self.answers / np.abs(settings.strengths).max()} if self._asks else {}
+            self.take(grips=grips, positions=positions, **answers)
+        values, held = self.series["values"][-1], self.series["held"][-1]
+        for slider, hand in holding.items():
+            is_there = settings.hand_speed is not None or abs(values[slider] - hand) < 1e-4 * settings.bound
+            (self._overruled.discard if held[slider] and is_there else self._overruled.add)(slider)

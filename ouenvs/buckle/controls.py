@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 import pygame
 
-from ouenvs.drawing.machines import RATINGS
-from ouenvs.drawing.scene import CHANCE, HIDDEN, OBSERVED, Part
-from ouenvs.play.game import Game, Keys
-from ouenvs.play.stage import digit, direction
+from ouenvs.buckle.picture.machines import RATINGS
+from ouenvs.buckle.picture.scene import CHANCE, HIDDEN, OBSERVED
+from ouenvs.drawing.scene import Keys, Part
+from ouenvs.play.game import Game
+from ouenvs.play.loop import digit, direction
 
 BLANK_SECONDS = 0.35
 """In an experiment, the gap before each trial. Keys do nothing in it, so that a double press skips no trial."""
@@ -20,17 +21,22 @@ class StreamGame(Game):
 
     Attributes:
         answers: The three scales, or NaN.
+        rated: Whether each trial of a judged stream is rated.
+        tint: The colour of the buttons.
     """
 
+    own_parts = ("p_effect", "p_hidden", "q_observed", "q_hidden")
+    rated, tint = True, 0
+
     def prepare(self) -> None:
-        self.answers = np.full(3, np.nan)
+        self.answers, self._judges = np.full(3, np.nan), "q_observed" in self.task.action_parts
         self._scale, self._at_strengths, self._shown_from = OBSERVED, False, 0.0
 
     def go(self) -> None:
         if self.is_kept:
             super().go()
         elif not self._at_strengths:
-            if not self.setup.rated:
+            if not self.rated:
                 self._rate(np.nan)
         elif np.isnan(self.answers[OBSERVED:]).any():
             self._scale = OBSERVED + int(np.isnan(self.answers[OBSERVED:]).argmax())
@@ -45,7 +51,7 @@ class StreamGame(Game):
                 self._set(self._scale, 0 if np.isnan(now) else now + step * (0.01 if shift else 0.05))
             elif key in (pygame.K_TAB, pygame.K_UP, pygame.K_DOWN):
                 self._scale = OBSERVED + HIDDEN - self._scale
-        elif self.setup.rated and (rating := digit(key)):
+        elif self.rated and (rating := digit(key)):
             self._rate((rating - 1) / (RATINGS - 1))
         elif key == pygame.K_SPACE and not self.is_kept:
             self.go()
@@ -56,20 +62,21 @@ class StreamGame(Game):
         self.drag(part, share)
 
     def drag(self, part: Part, share: float) -> None:
+        super().drag(part, share)
         if part[0] == "scale":
             self._set(part[1], _LOWEST[part[1]] + share * (1 - _LOWEST[part[1]]))
 
     def controls(self) -> dict[str, Any]:
-        prompt, button, answers = "", "", self.answers.copy()
+        prompt, button, answers = "" if self.setup.strict else self.task.goal, "", self.answers.copy()
         keys: Keys = (("1 to 9", "rate"),)
-        asking: tuple[int, ...] = () if self.is_kept or not self.setup.rated else (CHANCE,)
+        asking: tuple[int, ...] = () if self.is_kept or not self.rated else (CHANCE,)
         if self._at_strengths:
             asking, keys = (OBSERVED, HIDDEN), (("← →", "move"), ("Shift", "finely"), ("Tab", "other scale"))
             if np.isnan(answers[OBSERVED:]).any():
                 prompt = "That was the last trial. Set both scales."
             else:
-                button, keys = "Done", (*keys, ("Enter", "done"))
-        elif not self.setup.rated:
+                prompt, button, keys = "", "Done", (*keys, ("Enter", "done"))
+        elif not self.rated:
             button, keys = "Next trial", (("Space", "next trial"),)
         return {
             "asking": asking,
@@ -77,16 +84,21 @@ class StreamGame(Game):
             "focus": (("scale", self._scale),),
             "blank": self.now < self._shown_from or self._at_strengths,
             "model": self.shows_belief,
+            "tint": self.tint,
             "prompt": prompt,
             "button": button,
             "keys": keys,
         }
 
+    def conclude(self) -> None:
+        strengths = {"q_observed": self.answers[OBSERVED], "q_hidden": self.answers[HIDDEN]}
+        self.finish(**{"judged": strengths} if self._at_strengths else {})
+
     def _rate(self, chance: float) -> None:
         if self.is_over or self._at_strengths or self.now < self._shown_from:
             return
         self.answers[CHANCE] = chance
-        if self.log.kind == "judge" and self.log.step == self.limit - 1:
+        if self._judges and self.log.step == self.limit - 1:
             self._at_strengths = True  # the last action carries them
         else:
             self._submit()
@@ -97,16 +109,14 @@ class StreamGame(Game):
 
     def _submit(self) -> None:
         action = np.where(np.arange(3) == OBSERVED, self.answers, 2 * self.answers - 1)
-        self.step(action[: self.face.task.action_size])
+        self.take(**dict(zip(self.own_parts[1:] if self._judges else self.own_parts[:1], action, strict=False)))
         self.answers[CHANCE], self._shown_from = np.nan, self.now + BLANK_SECONDS * self.setup.strict
-        if self._at_strengths:
-            self.finish(judged={"q_observed": self.answers[OBSERVED], "q_hidden": self.answers[HIDDEN]})
-        elif self.is_over:
-            self.finish()
 
 
 class MachinesGame(Game):
     """Choose a machine, and press its button or just watch."""
+
+    own_parts = ("machine", "peek", "press")
 
     def prepare(self) -> None:
         self._machine, self._peeking = 0, False
@@ -119,26 +129,25 @@ class MachinesGame(Game):
 
     def key_down(self, key: int, shift: bool) -> None:
         super().key_down(key, shift)
-        self._machine = (self._machine + direction(key, pygame.K_LEFT, pygame.K_RIGHT)) % self.face.settings.machines
+        self._machine = (self._machine + direction(key, pygame.K_LEFT, pygame.K_RIGHT)) % self.settings.machines
         if key in (pygame.K_UP, pygame.K_DOWN):
             self._try(press=key == pygame.K_UP)
 
     def click(self, part: Part, share: float) -> None:
-        self._machine = part[1]
-        self._try(press=part[0] == "press")
+        super().click(part, share)
+        if part[0] in ("press", "watch"):
+            self._machine = part[1]
+            self._try(press=part[0] == "press")
 
     def controls(self) -> dict[str, Any]:
-        peek = f"Peeking at the hidden button costs {self.face.settings.peek_cost:g} a trial."
+        peek = f"Peeking at the hidden button costs {self.settings.peek_cost:g} a trial."
         return {
             "asking": (),
             "focus": (("machine", self._machine),),
-            "prompt": f"Find out what each visible button does. {peek}",
+            "prompt": f"{self.task.goal} {peek}",
             "button": "Stop peeking" if self._peeking else "Peek",
             "keys": (("← →", "choose"), ("↑", "press"), ("↓", "watch"), ("Enter", "peek or not")),
         }
 
     def _try(self, press: bool) -> None:
-        if not self.is_over:
-            self.step(np.append(np.arange(self.face.settings.machines) == self._machine, [self._peeking, press]))
-            if self.is_over:
-                self.finish()
+        self.take(machine=np.arange(self.settings.machines) == self._machine, peek=self._peeking, press=press)

@@ -1,21 +1,20 @@
 """The procedure of Davis, Bramley & Rehder (2020). The wording of the instructions and questions is ours."""
 
 from collections.abc import Callable
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from ouenvs.ou.controls import SliderGame
 from ouenvs.ou.networks import PAPER_FAMILIES, PAPER_NETWORKS, from_links
+from ouenvs.play.experiment import Plan, Procedure
 from ouenvs.play.game import Round
+from ouenvs.play.loop import EventLoop
 from ouenvs.play.pages import Demonstration, Page
-from ouenvs.play.sliders import SliderGame
-from ouenvs.play.stage import Stage
 from ouenvs.recording.episode import Episode
 from ouenvs.recording.replay import Replay
 from ouenvs.recording.wrapper import RecordEpisodes
 
-Plan = list[dict[str, Any]]
 _PRACTICE = [index for index, family in enumerate(PAPER_FAMILIES) if family == "single_cause"]
 
 _INSTRUCTIONS = (
@@ -54,13 +53,13 @@ QUESTIONS = (
 )
 
 
-def ou_plan(rng: np.random.Generator, group: int) -> Plan:
+def paper_plan(rng: np.random.Generator, group: int) -> Plan:
     """The two single-cause networks as practice, then all 23 in a random order."""
     order = _PRACTICE + rng.permutation(len(PAPER_NETWORKS)).tolist()
     return [{"network": network, "practice": i < len(_PRACTICE)} for i, network in enumerate(order)]
 
 
-def instruct(stage: Stage, plan: Plan) -> None:
+def instruct(loop: EventLoop, plan: Plan) -> None:
     """Instructions and four demonstrations; then five questions, with the instructions again until all are right."""
     # These come first, so that any compiling is over before the participant begins.
     gym.make("OUIdentify-v0").reset()
@@ -69,16 +68,16 @@ def instruct(stage: Stage, plan: Plan) -> None:
         for number, (links, caption) in enumerate(_EXAMPLES, 1)
     ]
     for screen in [*(Page(*page) for page in _INSTRUCTIONS), *examples]:
-        stage.run(screen)
-    while not _passes_check(stage):
-        stage.run(Page("Not quite", "At least one answer was wrong. Please read the instructions again."))
+        loop.run(screen)
+    while not _passes_check(loop):
+        loop.run(Page("Not quite", "At least one answer was wrong. Please read the instructions again."))
         for page in _INSTRUCTIONS:
-            stage.run(Page(*page))
+            loop.run(Page(*page))
     tests = sum(not trial["practice"] for trial in plan)
-    stage.run(Page("All correct", f"There are {len(plan) - tests} practice trials, and then {tests} test trials."))
+    loop.run(Page("All correct", f"There are {len(plan) - tests} practice trials, and then {tests} test trials."))
 
 
-def run_trial(stage: Stage, plan: Plan, index: int, keep: Callable[[Episode], None]) -> None:
+def run_trial(loop: EventLoop, plan: Plan, index: int, keep: Callable[[Episode], None]) -> None:
     """One network, for 45 seconds from when the participant presses Start."""
     trial = plan[index]
     alike = [i for i, other in enumerate(plan) if other["practice"] == trial["practice"]]
@@ -90,13 +89,13 @@ def run_trial(stage: Stage, plan: Plan, index: int, keep: Callable[[Episode], No
         practice=trial["practice"],
         condition=PAPER_FAMILIES[trial["network"]],
     )
-    stage.run(SliderGame(gym.make("OUIdentify-v0"), setup, keep))
+    loop.run(SliderGame(gym.make("OUIdentify-v0"), setup, keep))
 
 
-def _passes_check(stage: Stage) -> bool:
+def _passes_check(loop: EventLoop) -> bool:
     right = 0
     for number, (question, options, answer) in enumerate(QUESTIONS, 1):
-        stage.run(page := Page(f"Question {number} of {len(QUESTIONS)}", question, options=options))
+        loop.run(page := Page(f"Question {number} of {len(QUESTIONS)}", question, options=options))
         right += page.chosen == options[answer]
     return right == len(QUESTIONS)
 
@@ -113,3 +112,6 @@ def _example(links: tuple[int, ...], seed: int) -> Episode:
     for action in actions:
         env.step(action.ravel())
     return env.episodes[0]
+
+
+PAPER = Procedure(paper_plan, instruct, run_trial)

@@ -5,30 +5,29 @@ from itertools import permutations
 import numpy as np
 from pygame import FRect, Vector2
 
-from ouenvs.drawing.canvas import (
-    GREY,
-    INK,
-    PAPER,
-    SOFT,
-    WHITE,
-    Canvas,
-    Colour,
-    columns,
-    mix,
-    sign_colour,
-    variable_colour,
-)
-from ouenvs.drawing.scene import Array, Scene, spell, variable_names
+from ouenvs.drawing.canvas import BLUE, GREY, INK, PAPER, RED, SOFT, TINTS, WHITE, Canvas, Colour, columns, mix
+from ouenvs.drawing.scene import Array, spell
 from ouenvs.ou.networks import to_links
+from ouenvs.ou.picture.scene import SliderScene, variable_names
 
 _FEW = 3  # up to this many variables, each arrow is labelled
 _MANY = 6  # past this many, arrows would be a tangle, so links are the cells of a grid
 
 
-def draw_belief(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def variable_colour(index: int) -> Colour:
+    """Blue and red are kept for the signs of links."""
+    return TINTS[index % 4]
+
+
+def sign_colour(strength: float) -> Colour:
+    """Blue for regular, red for inverted."""
+    return BLUE if strength > 0 else RED if strength < 0 else SOFT
+
+
+def draw_belief(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     """An arrow for each link's likelier sign, as bold as it is probable."""
     assert scene.belief is not None
-    n, strengths, beliefs = scene.settings.n, np.array(scene.settings.strengths), scene.link_beliefs()
+    n, strengths, beliefs = scene.settings.n, np.array(scene.settings.strengths), scene.link_beliefs
     inner = canvas.panel(box, f"Belief of the {scene.belief.observer} observer", "links over 50%" * (_FEW < n <= _MANY))
     regular, inverted = beliefs[:, strengths > 0].sum(1), beliefs[:, strengths < 0].sum(1)
     chances = np.maximum(regular, inverted)
@@ -39,17 +38,17 @@ def draw_belief(canvas: Canvas, box: FRect, scene: Scene) -> None:
     _graph(canvas, inner.inflate(-90, 0).move(45, 0), n, signs, shown, labels)
 
 
-def draw_truth(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def draw_truth(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     """The true network, beside the answer if there is one."""
     assert scene.truth is not None
-    inner, guess = canvas.panel(box), scene.guess()
+    inner, guess = canvas.panel(box), scene.guess
     networks = [("True network", scene.truth)] + ([] if guess is None else [guess])
     room = FRect(inner.x, inner.y + 24, inner.w, inner.h - 68)
     for column, (caption, network) in zip(columns(room, len(networks)), networks, strict=True):
         canvas.text(caption, (column.centerx, inner.y + 9), 13, SOFT, bold=True)
         draw_network(canvas, column, network)
     _legend(canvas, inner, len(scene.truth))
-    canvas.text(scene.verdict(), (inner.centerx + 20, inner.bottom - 14), 18, bold=True)
+    canvas.text(scene.verdict, (inner.centerx + 20, inner.bottom - 14), 18, bold=True)
 
 
 def draw_network(canvas: Canvas, box: FRect, network: Array) -> None:

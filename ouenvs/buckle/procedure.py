@@ -5,13 +5,13 @@ from collections.abc import Callable
 import gymnasium as gym
 import numpy as np
 
+from ouenvs.buckle.controls import StreamGame
 from ouenvs.buckle.streams import CONTINGENCIES
 from ouenvs.drawing.canvas import TINTS
+from ouenvs.play.experiment import Plan, Procedure
 from ouenvs.play.game import Round
-from ouenvs.play.ou_procedure import Plan
+from ouenvs.play.loop import EventLoop
 from ouenvs.play.pages import Page
-from ouenvs.play.stage import Stage
-from ouenvs.play.trials import StreamGame
 from ouenvs.recording.episode import Episode
 
 _WILLIAMS = (0, 1, 3, 2)  # its four shifts put each condition once in each place, and once after each other one
@@ -39,7 +39,7 @@ def whole_plan(rng: np.random.Generator, group: int) -> Plan:
     return first_plan(rng, group) + second_plan(rng, group)
 
 
-def instruct(stage: Stage, plan: Plan) -> None:
+def instruct(loop: EventLoop, plan: Plan) -> None:
     """What the systems are."""
     gym.make("BuckleJudge-v0", stream=plan[0]["stream"]).reset()  # any compiling is over before the participant begins
     page = Page(
@@ -50,21 +50,18 @@ def instruct(stage: Stage, plan: Plan) -> None:
         "hidden, and is marked with a question mark: you will never see whether it is pressed.",
         "After a system's last trial, you will judge how strongly each button causes the light to come on.",
     )
-    stage.run(page)
+    loop.run(page)
 
 
-def run_trial(stage: Stage, plan: Plan, index: int, keep: Callable[[Episode], None]) -> None:
+def run_trial(loop: EventLoop, plan: Plan, index: int, keep: Callable[[Episode], None]) -> None:
     """One system, whose buttons have a colour of their own."""
     system, title = plan[index], f"System {index + 1} of {len(plan)}"
     fresh = "This is a new system. It may work differently from any that you have seen."
-    setup = Round(
-        title=title,
-        seed=system["seed"],
-        strict=True,
-        condition=system["stream"],
-        rated=system["rated"],
-        tint=index % len(TINTS),
-    )
+    setup = Round(title=title, seed=system["seed"], strict=True, condition=system["stream"])
     game = StreamGame(gym.make("BuckleJudge-v0", stream=system["stream"]), setup, keep)
-    stage.run(Page(title, fresh, _RATED if system["rated"] else _UNRATED, button="Start"))
-    stage.run(game)
+    game.rated, game.tint = system["rated"], index % len(TINTS)
+    loop.run(Page(title, fresh, _RATED if system["rated"] else _UNRATED, button="Start"))
+    loop.run(game)
+
+
+BOTH, FIRST, SECOND = (Procedure(plan, instruct, run_trial, True) for plan in (whole_plan, first_plan, second_plan))

@@ -74,7 +74,7 @@ class Activity:
         """The mouse was let go."""
 
 
-class Stage:
+class EventLoop:
     """A window for a `with` block. Closing it or pressing Ctrl-C ends the block quietly, between two frames.
 
     With `guarded`, Escape does not close it, so that a participant cannot leave by a slip.

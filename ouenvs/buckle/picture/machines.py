@@ -3,7 +3,7 @@
 import numpy as np
 from pygame import FRect, Vector2
 
-from ouenvs.buckle.observer import split_belief
+from ouenvs.buckle.picture.scene import CHANCE, HIDDEN, OBSERVED, STRUCTURE_NAMES, TrialScene
 from ouenvs.drawing.canvas import (
     BLUE,
     GREY,
@@ -23,7 +23,7 @@ from ouenvs.drawing.canvas import (
     stack,
 )
 from ouenvs.drawing.charts import axes, draw_bar, draw_entropy, plot, spread
-from ouenvs.drawing.scene import CHANCE, HIDDEN, OBSERVED, STRUCTURE_NAMES, Array, Scene, spell
+from ouenvs.drawing.scene import Array, spell
 
 RATINGS = 9
 Trial = tuple[int, int, int]
@@ -36,14 +36,14 @@ _STRENGTH_SCALES = {
 }
 
 
-def draw_stream(canvas: Canvas, body: FRect, scene: Scene) -> None:
+def draw_stream(canvas: Canvas, body: FRect, scene: TrialScene) -> None:
     """This trial beside the last, and the scales; on the right, what has been learned."""
     left, right = FRect(body.topleft, (560, body.h)), FRect(body.x + 570, body.y, body.w - 570, body.h)
     if scene.plain:
         left.centerx = body.centerx
     scales = scene.asking
     if scales is None:
-        scales = (CHANCE,) if scene.kind == "predict" else (CHANCE, OBSERVED, HIDDEN)
+        scales = (CHANCE,) if scene.predicts else (CHANCE, OBSERVED, HIDDEN)
     top, below = stack(left, 0, 16 + 88 * max(len(scales), 1))
     _trials(canvas, top, scene, is_running=CHANCE in scales or not scales)
     inner = canvas.panel(below)
@@ -61,23 +61,23 @@ def draw_stream(canvas: Canvas, body: FRect, scene: Scene) -> None:
         _learned(canvas, right, scene)
 
 
-def draw_experiment(canvas: Canvas, body: FRect, scene: Scene) -> None:
+def draw_experiment(canvas: Canvas, body: FRect, scene: TrialScene) -> None:
     """The machines side by side, each with its last trial. Of more than four, those around the one in use."""
     count, last = scene.settings.machines, int(scene.latest("machine"))
     if scene.belief is not None:
         body, below = stack(body, 0, 78)
-        draw_entropy(canvas, below, scene)
+        draw_entropy(canvas, below, scene, scene.limit)
     first = max(scene.focus[0][1] if scene.focus else last, 0) // _SIDE_BY_SIDE * _SIDE_BY_SIDE
     for machine, card in zip(range(first, count), columns(body, min(count, _SIDE_BY_SIDE)), strict=False):
         inner = canvas.panel(card, f"Machine {machine + 1}", "just tried" * (machine == last))
         if ("machine", machine) in scene.focus:
             canvas.box(card, INK, 8, edge=2)
-        picture, tally, bars, foot = stack(inner, 0, 34, 68 if scene.belief else 1, 34)
+        picture, tally, bars, foot = stack(inner, 0, 34, 68 if scene.family_belief else 1, 34)
         cause, effect, hidden = scene.trials(machine)
         trial = (cause[-1], effect[-1], hidden[-1]) if len(cause) else _UNSEEN
         _machine(canvas, picture, trial, TINTS[machine % len(TINTS)])
         canvas.text("\n".join(scene.tally(machine)), tally.midleft, 13, INK, "midleft")
-        if scene.belief is not None:
+        if scene.family_belief:
             _structure(canvas, bars, scene, machine)
         if scene.truth is not None:
             strength = scene.truth.reshape(-1, 2)[machine, 0]
@@ -88,9 +88,9 @@ def draw_experiment(canvas: Canvas, body: FRect, scene: Scene) -> None:
                 canvas.button((name, machine), place, name.title(), ("machine", machine) in scene.focus)
 
 
-def _trials(canvas: Canvas, box: FRect, scene: Scene, is_running: bool) -> None:
+def _trials(canvas: Canvas, box: FRect, scene: TrialScene, is_running: bool) -> None:
     seen = list(zip(*(series[-2:].tolist() for series in scene.trials()), strict=True))
-    if scene.kind == "predict":
+    if scene.predicts:
         now = (int(scene.latest("next_cause")), -1, -1)
     else:
         now = seen.pop() if scene.latest("cause") >= 0 else _UNSEEN
@@ -134,14 +134,14 @@ def _machine(canvas: Canvas, box: FRect, trial: Trial, tint: Colour) -> None:
         canvas.text(word, button + Vector2(0, 44) * unit, size, INK if state == 1 else SOFT, bold=state == 1)
 
 
-def _rating(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def _rating(canvas: Canvas, box: FRect, scene: TrialScene) -> None:
     """From 1 to 9 for a person; for a policy, a mark at the probability that it last gave."""
     if scene.asking is None:
-        event = "the light would come on" if scene.kind == "predict" else "the hidden button was pressed"
+        event = "the light would come on" if scene.predicts else "the hidden button was pressed"
         question = f"Last trial: how likely was it that {event}?"
         _scale(canvas, box, scene, CHANCE, question, 0, "not at all likely", "certain")
         return
-    event = "the light will come on" if scene.kind == "predict" else "the hidden button was pressed"
+    event = "the light will come on" if scene.predicts else "the hidden button was pressed"
     canvas.text(f"How likely is it that {event}?", (box.centerx, box.y + 12), 15, bold=True)
     row = FRect(box.x + 14, box.y + 30, box.w - 28, 34)
     for index, place in enumerate(columns(row, RATINGS, 6)):
@@ -151,7 +151,7 @@ def _rating(canvas: Canvas, box: FRect, scene: Scene) -> None:
     canvas.text("Definitely likely", (row.right, row.bottom + 12), 12, SOFT, "midright")
 
 
-def _strength(canvas: Canvas, box: FRect, scene: Scene, scale: int) -> None:
+def _strength(canvas: Canvas, box: FRect, scene: TrialScene, scale: int) -> None:
     question, low, *ends = _STRENGTH_SCALES[scale]
     truth = None if scene.truth is None else float(scene.truth[scale - OBSERVED])
     _scale(canvas, box, scene, scale, str(question), low, ends[0], ends[1], truth)
@@ -160,7 +160,7 @@ def _strength(canvas: Canvas, box: FRect, scene: Scene, scale: int) -> None:
 def _scale(
     canvas: Canvas,
     box: FRect,
-    scene: Scene,
+    scene: TrialScene,
     scale: int,
     question: str,
     low: float,
@@ -195,18 +195,20 @@ def _scale(
     canvas.offer(("scale", scale), track.inflate(56, 36), track)
 
 
-def _learned(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def _learned(canvas: Canvas, box: FRect, scene: TrialScene) -> None:
     if scene.belief is not None:
-        box, middle, below = stack(box, 0, 106, 78)
-        _structure(canvas, canvas.panel(middle, f"Belief of the {scene.belief.observer} observer"), scene, 0)
-        draw_entropy(canvas, below, scene)
+        box, below = stack(box, 0, 78)
+        if scene.family_belief:
+            box, middle = stack(box, 0, 106)
+            _structure(canvas, canvas.panel(middle, f"Belief of the {scene.belief.observer} observer"), scene, 0)
+        draw_entropy(canvas, below, scene, scene.limit)
     if scene.model:
         box, below = stack(box, 132 if scene.belief else 224, 0)
         _buckle(canvas, canvas.panel(below, "BUCKLE's strengths"), scene)
     _history(canvas, canvas.panel(box, "Trials so far"), scene)
 
 
-def _history(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def _history(canvas: Canvas, box: FRect, scene: TrialScene) -> None:
     """The tally, then a column for each of the latest trials: its light above its button."""
     canvas.text("\n".join(scene.tally()), box.topleft, 13, INK, "topleft")
     across, down = 18, max(int((box.h - 40) // 46), 1)
@@ -220,7 +222,7 @@ def _history(canvas: Canvas, box: FRect, scene: Scene) -> None:
             canvas.text("button", (box.x, y + 17), 11, SOFT, "midleft")
 
 
-def _buckle(canvas: Canvas, box: FRect, scene: Scene) -> None:
+def _buckle(canvas: Canvas, box: FRect, scene: TrialScene) -> None:
     inner, trace = axes(canvas, FRect(box.topleft, (box.w - 84, box.h)), (-100, 0, 100)), scene.buckle()
     lines = {"visible": (trace.q_observed, BLUE), "hidden": (trace.q_hidden, RED)}
     strengths = {name: 100 * np.append(0, series) for name, (series, _) in lines.items()}
@@ -231,9 +233,8 @@ def _buckle(canvas: Canvas, box: FRect, scene: Scene) -> None:
         )
 
 
-def _structure(canvas: Canvas, box: FRect, scene: Scene, machine: int) -> None:
-    assert scene.belief is not None
-    chances = split_belief(scene.belief.numbers[None])[0][0, machine].tolist()
+def _structure(canvas: Canvas, box: FRect, scene: TrialScene, machine: int) -> None:
+    chances = scene.structure(machine)
     for row, (name, chance, colour) in enumerate(zip(STRUCTURE_NAMES, chances, (SOFT, BLUE, RED), strict=True)):
         draw_bar(canvas, FRect(box.x, box.y + 23 * row, box.w, 20), chance, colour, name)
 

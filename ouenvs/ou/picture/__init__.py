@@ -1,0 +1,1 @@
+"""How the OU tasks look. Only `scene` can be imported without loading pygame."""
