@@ -16,9 +16,11 @@ from ouenvs._simd.state import Field, Lanes, Scratch
 from ouenvs._simd.vectors import WIDTH, where
 from ouenvs.ou.networks import checked_networks
 
+Quantity = float | NDArray[np.floating]
+
 
 @inline
-def expected_value(value: Any, attractor: Any, omega: Any) -> Any:
+def expected_value(value: Quantity, attractor: Quantity, omega: Quantity) -> Any:
     """The mean of an OU step: v + ω (attractor − v). Stepping, the likelihood and planning all use it.
 
     Args:
