@@ -100,17 +100,22 @@ MISSPELT = {
     "ouenvs.simulat": "attr-defined",
     "ouagents.evalute": "attr-defined",
 }
+# To read every library that the packages use would take a minute.
+MYPY_SETTINGS = """\
+[mypy]
+follow_imports = skip
+[mypy-ouenvs.*,ouagents.*,numpy.*,gymnasium.*]
+follow_imports = silent
+"""
 
 
-def test_mypy_flags_each_misspelling_and_nothing_else(tmp_path, pytestconfig):
+def test_mypy_flags_each_misspelling_and_nothing_else(tmp_path):
     pytest.importorskip("mypy")
     (tmp_path / "mine.py").write_text(USERS_FILE + "\n".join(MISSPELT))
     folders = os.pathsep.join(str(Path(package.__file__).parents[1]) for package in (ouenvs, ouagents))
-    # The project's own settings and cache keep this quick. Errors inside the packages are not the user's.
-    command = [sys.executable, "-m", "mypy", "--follow-imports=silent", str(tmp_path / "mine.py")]
-    printed = subprocess.run(
-        command, cwd=pytestconfig.rootpath, env=os.environ | {"MYPYPATH": folders}, capture_output=True, text=True
-    )
+    (tmp_path / "mypy.ini").write_text(MYPY_SETTINGS)
+    command, env = [sys.executable, "-m", "mypy", "mine.py"], os.environ | {"MYPYPATH": folders}
+    printed = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
     errors = re.findall(r"mine\.py:(\d+): error: .*\[([\w-]+)\]$", printed.stdout, re.MULTILINE)
     expected = enumerate(MISSPELT.values(), USERS_FILE.count("\n") + 1)
     assert errors == [(str(line), code) for line, code in expected], printed.stdout + printed.stderr

@@ -13,7 +13,7 @@ from ouenvs.terminal.output import Output
 
 def report_fits(recordings: Sequence[Recording], practice: bool, output: Output) -> None:
     """Fit the models of whichever tasks were judged, and say which episodes were left out."""
-    recorded = (episode.family for recording in recordings for episode in recording.episodes)
+    recorded = (each.family for recording in recordings for each in recording.episodes)  # "" if it is not imported
     families = {name: reports_of(name) for name in dict.fromkeys([*FAMILIES, *recorded])}
     samples = {name: reports.sample(recordings, practice) for name, reports in families.items()}
     if not any(sample.people for sample in samples.values()):
@@ -29,7 +29,7 @@ def report_fits(recordings: Sequence[Recording], practice: bool, output: Output)
         if sample.people:
             fits[name] = families[name].fit(recordings, practice)
         elif sample.left_out:
-            fits[name] = {"left_out": sample.left_out, "participants": []}
+            fits[name or "other"] = {"left_out": sample.left_out, "participants": []}
     output.show(fits, _print_fits)
 
 

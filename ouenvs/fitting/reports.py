@@ -60,6 +60,6 @@ class Reports:
 
 
 def reports_of(family: str) -> Reports:
-    """The analyses of a family. One that is known only from a recording has none, and nothing is imported for it."""
+    """The analyses of a family. One that is not imported has none."""
     named = FAMILIES[family].reports if family in FAMILIES else None
     return loading.load(named or Reports)(family)

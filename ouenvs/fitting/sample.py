@@ -4,10 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ouenvs.recording.episode import Episode, Recording
-
-# Conditions under which the answers are not a participant's own, or not final.
-_SPOILED = ("belief shown", "cut short")
+from ouenvs.recording.episode import AIDED_OR_CUT_SHORT, Episode, Recording
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ def judged_sample(
         for episode in recording.episodes:
             if episode.family != family:
                 continue
-            if episode.condition in _SPOILED:
+            if episode.condition in AIDED_OR_CUT_SHORT:
                 left_out[episode.condition] += 1
             elif reason := "practice" if episode.practice and not practice else objection(episode):
                 left_out[reason] += 1

@@ -74,3 +74,8 @@ def test_a_family_with_no_reports_says_so(fit, monkeypatch):
         fit(STREAM)
     with pytest.raises(ValueError, match="buckle family has no paper"):
         reports_of("buckle").replicate(Output(False))
+
+
+def test_episodes_of_a_family_that_is_not_imported_are_counted(fit):
+    urn = Episode("mine.py:Urn-v0", {"ball": [0, 1]}, judged={"share": 0.5})
+    assert fit(TRIAL, urn)["other"] == {"left_out": {"of a family with no models of people": 1}, "participants": []}
