@@ -1,6 +1,7 @@
 """Steps a second: against the peers, for every id, and for every kind of observer."""
 
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -79,6 +80,26 @@ def observers() -> Table:
         wrap: Any = ouenvs.BayesianObserver if lanes == 1 else ouenvs.VectorBayesianObserver
         timers["`OUIntervene-v0` wrapped by hand", lanes] = stepping(wrap(make("OUIntervene-v0", lanes), stop_at=0.99))
     return ["Observer", "Single", "256 envs", "4,096"], _grid(best(timers, 3), sizes)
+
+
+def own() -> Table:
+    """The examples of a user's own NumPy code, beside the NumPy peer and the compiled race."""
+    from peers import numpy_ou
+
+    examples, sizes, timers = Path(__file__).parents[1] / "examples", (1, 256, 4096), {}
+    for lanes in sizes:
+        timers["NumPy peer", lanes] = partial(numpy_ou.steps_per_second, lanes, repeats=2)
+        for file in ("own_task.py", "own_world.py", "own_observer.py"):
+            timers[f"`{file}`", lanes] = stepping(make(ouenvs.checked_id(str(examples / file)), lanes))
+        world = f"{examples / 'own_world.py'}:Quadratic"
+        timers["`own_world.py`, built-in observer", lanes] = stepping(make("OUDiscover-v0", lanes, world=world))
+        timers["`OUDiscover-v0`", lanes] = stepping(make("OUDiscover-v0", lanes))
+        varied = make("OUDiscover-v0", lanes)
+        varied.unwrapped.set_attr("sigma", np.linspace(3, 7, lanes))
+        timers["the same, with a σ for each env", lanes] = stepping(varied)
+    rates = best(timers, 3)
+    rows = [[*row, f"{rates[row[0], 4096] / rates['NumPy peer', 4096]:.2f}×"] for row in _grid(rates, sizes)]
+    return ["Env", "Single", "256 envs", "4,096", "÷ the peer, at 4,096"], rows
 
 
 def large() -> Table:
