@@ -16,10 +16,17 @@ _LOG_ZERO = -1e30  # finite, so that products and differences of it give no NaN
 
 
 def normalised(log_weights: Array) -> Array:
-    """Log probabilities over the last axis."""
-    shifted = np.maximum(log_weights, _LOG_ZERO, dtype=float)
-    shifted -= shifted.max(-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+    """Log probabilities over the last axis. Lanes vary fastest in memory, where sums over short axes are quick."""
+    logs = np.maximum(log_weights, _LOG_ZERO, dtype=float, order="F")
+    logs -= logs.max(-1, keepdims=True)
+    logs -= np.log(_exp(logs).sum(-1, keepdims=True))
+    return logs
+
+
+def _exp(logs: Array) -> Array:
+    """Floored, since underflow is slow."""
+    floored = np.maximum(logs, -100)
+    return np.exp(floored, out=floored)
 
 
 class NumpyLearning:
@@ -39,7 +46,7 @@ class NumpyLearning:
         if np.ndim(prior := observer.prior()) not in (2, 3):
             raise ValueError(f"{observer.prior.__qualname__} must give (factors, options), not {np.shape(prior)}")
         self._shape = (lanes, *np.shape(prior)[-2:])
-        observer._log_weights = self._prior().copy()
+        observer._log_weights = normalised(self._prior())
         observer.low = np.zeros(np.size(observer.belief(np.exp(observer._log_weights))) // lanes, np.float32)
         if observer.settings.gain == "truth" and observer.true_options(observer._task.truth()) is None:
             raise ValueError(f"gain='truth' needs {type(observer).__name__}.true_options(truth)")
@@ -56,11 +63,11 @@ class NumpyLearning:
         if stepped.any():
             observer.stepped = stepped
             random._use(AFTER_STEP)
-            new = np.maximum(np.asarray(observer.learn(last.copy(), self._before, now), float), _LOG_ZERO)
-            new = normalised(given_by(observer.learn, new, self._shape, stepped))
-            observer._log_weights = np.where(stepped[:, None, None], new, last)
+            new = np.maximum(np.asarray(observer.learn(last.copy("F"), self._before, now), float), _LOG_ZERO)
+            observer._log_weights = normalised(given_by(observer.learn, new, self._shape, stepped))
+            observer._log_weights[~stepped] = last[~stepped]
         if began.any():
-            observer._log_weights[began] = self._prior()[began]
+            observer._log_weights[began] = normalised(self._prior()[began])
             random._use(AT_BEGINNING)
             observer.begin(began, now)
             observer._log_weights[began] = normalised(observer._log_weights[began])
@@ -68,13 +75,16 @@ class NumpyLearning:
         self._before = {name: np.where(moved, new.T, self._before.get(name, new).T).T for name, new in now.items()}
 
         logs = observer._log_weights
-        probabilities = np.exp(logs)
+        probabilities = _exp(logs)
         belief = given_by(observer.belief, observer.belief(probabilities), (len(logs), len(observer.low)))
         obs.reshape(len(logs), -1)[:, observer.offset :] = belief.clip(0, 1)
-        summary = np.zeros((len(logs), 4))
-        summary[:, 0], summary[:, 1] = -(probabilities * logs).sum((1, 2)), logs.max(2).sum(1)
+        summary = np.zeros((len(logs), 4), order="F")
+        summary[:, 0], summary[:, 1] = (
+            -np.einsum("lfk,lfk->l", probabilities, np.maximum(logs, -100)),
+            logs.max(2).sum(1),
+        )
         if observer.settings.gain == "surprise":
-            summary[:, 2] = (probabilities * (logs - last)).sum((1, 2))
+            summary[:, 2] = ((probabilities > 1e-40) * probabilities * (logs - last)).sum((1, 2))
         if observer.settings.gain == "truth" and self.fed is None:
             options = given_by(observer.true_options, observer.true_options(observer._task.truth()), logs.shape[:2])  # type: ignore[arg-type]
             summary[:, 3] = np.take_along_axis(logs, options[..., None], 2).sum((1, 2))
@@ -82,4 +92,4 @@ class NumpyLearning:
         observer.program.run(order, obs, scores, ends)
 
     def _prior(self) -> Array:
-        return np.broadcast_to(normalised(np.asarray(self.observer.prior())), self._shape)
+        return np.broadcast_to(np.asarray(self.observer.prior()), self._shape)

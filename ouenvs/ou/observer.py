@@ -84,20 +84,22 @@ class SliderObserver(Observer):
         """
         from scipy.special import log_ndtr
 
-        effects, after = self.hypotheses.effects, now["values"][:, self.hypotheses.effects]
-        pull = np.tensordot(before["values"][:, self.hypotheses.causes], self._strengths, (2, 1))
-        mean = self.expected(before["values"][:, effects, None], pull)
-        z, free = (after[..., None] - mean) / self.current.sigma[:, None, None], ~now["held"][:, effects].astype(bool)
-        logs = -0.5 * z * z * free[..., None]
+        effects = self.hypotheses.effects
+        after, free = now["values"].T[effects].T, np.logical_not(now["held"].T[effects].T)  # lanes stay fastest
+        pull = (self._strengths @ before["values"].T[self.hypotheses.causes]).transpose(2, 0, 1)
+        mean = self.expected(before["values"].T[effects].T[..., None], pull)
+        z = (after[..., None] - mean) / self.current.sigma[:, None, None]
+        logs = z * z * (-0.5 * free[..., None])
         censored = free & (np.abs(after) >= self.current.bound.astype(np.float32)[:, None])
         logs[censored] = log_ndtr(-np.sign(after[censored, None]) * z[censored])
         return logs
 
     def belief(self, probabilities: Array) -> Array:
         space, strengths = self.hypotheses, np.array(self.model.strengths)
-        by_factor = np.tensordot(probabilities, self._strengths[..., None] == strengths, 1)
+        has_strength = (self._strengths[..., None] == strengths).reshape(space.size, -1)
+        by_factor = has_strength.T.astype(float) @ probabilities.transpose(1, 2, 0)
         order = np.argsort(space.causes * self.model.n + space.effects[:, None], None)
-        return by_factor.reshape(len(by_factor), -1, len(strengths))[:, order].reshape(len(by_factor), -1)
+        return by_factor.reshape(-1, len(strengths), len(probabilities))[order].reshape(-1, len(probabilities)).T
 
     def true_options(self, truth: Array) -> Array:
         strengths = truth[:, self.hypotheses.causes, self.hypotheses.effects[:, None]]
