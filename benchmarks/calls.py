@@ -101,8 +101,8 @@ def training() -> Table:
     import torch
     from stable_baselines3.common.env_util import make_vec_env
 
+    from ouagents.training.job import Job
     from ouagents.training.learner import new_model
-    from ouagents.training.run import Job
 
     torch.set_num_threads(1)
     job, steps = Job.checked("OUDiscover-v0", "ppo", 0, {}), 163_840
@@ -113,7 +113,7 @@ def training() -> Table:
     spent: dict[str, float] = defaultdict(float)
     timers = {}
     for name, maker in makers.items():
-        model = new_model(job.env_id, {}, "ppo", job.recipe, 0, maker)
+        model = new_model(job.environment, "ppo", job.recipe, 0, maker)
         model.learn(16_384)
 
         def clocked(label: str, call: Any) -> Any:

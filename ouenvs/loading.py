@@ -1,26 +1,30 @@
 """Classes and functions by name: `module:object`, or `file.py:object` for a user's own file."""
 
 import importlib
+import importlib.machinery
 import importlib.util
 import sys
 from itertools import count
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 _NAMED: dict[str, Any] = {}  # so that what no import could reach, such as a notebook's class, has a name too
 
 
-def load(name: Any) -> Any:
-    """The object that `module:object` or `file.py:object` names, importing it. Anything but text is given back."""
+def load(name: Any, reread: bool = False) -> Any:
+    """The object that `module:object` or `file.py:object` names, importing it. Anything but text is given back.
+
+    With `reread`, a file that has changed since it was imported is run again.
+    """
     if not isinstance(name, str):
         return name
-    if name in _NAMED:
+    if name in _NAMED and not reread:
         return _NAMED[name]
     source, _, attribute = name.rpartition(":")
     if not (source and attribute.isidentifier()):
         raise ValueError(f"{name!r} does not name an object: write module:Name or file.py:Name")
-    module = import_source(source)
+    module = import_source(source, reread)
     if not hasattr(module, attribute):
         raise ValueError(f"{source} has no {attribute!r}")
     return getattr(module, attribute)
@@ -53,7 +57,7 @@ def source_of(module: str) -> str:
     return str(Path(file).resolve()) if file and file.endswith(".py") and not package else module
 
 
-def import_source(source: str) -> ModuleType:
+def import_source(source: str, reread: bool = False) -> ModuleType:
     """A file, with its own folder on the path, or a module, with the working folder on it as for `python -m`."""
     if not source.endswith(".py"):
         if source not in sys.modules and not source.startswith("ouenvs."):
@@ -64,18 +68,21 @@ def import_source(source: str) -> ModuleType:
                     f"there is no module {source!r} in {Path.cwd()} or among the installed packages"
                 )
         return importlib.import_module(source)
-    if module := _imported(source):
+    if not reread and (module := _imported(source)):
         return module
     file = Path(source).expanduser().resolve()
     if not file.is_file():
         raise FileNotFoundError(f"there is no file {source}")
+    alias = f"file_{str(file).encode().hex()}"
+    for known in (sys.modules.get(alias), _imported(source)):
+        if known is not None and getattr(known.__loader__, "text", None) == file.read_bytes():
+            return known
     if str(file.parent) not in sys.path:
         sys.path.append(str(file.parent))
     # Under its own name if that leads here. Two versions of a policy often have one file name.
     usual = file.stem.isidentifier() and file.stem not in sys.modules and importlib.util.find_spec(file.stem)
-    if usual and usual.origin and Path(usual.origin).resolve() == file:
-        return importlib.import_module(file.stem)
-    spec: Any = importlib.util.spec_from_file_location(f"file_{str(file).encode().hex()}", file)
+    name = file.stem if usual and usual.origin and Path(usual.origin).resolve() == file else alias
+    spec: Any = importlib.util.spec_from_file_location(name, file, loader=_FromText(name, str(file)))
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:
         spec.loader.exec_module(module)
@@ -83,6 +90,14 @@ def import_source(source: str) -> ModuleType:
         del sys.modules[spec.name]
         raise
     return module
+
+
+class _FromText(importlib.machinery.SourceFileLoader):
+    """Runs a file as it is now. Python's own cache misses a quick edit that keeps the size."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        self.text = self.get_data(self.path)
+        return self.source_to_code(self.text, self.path)
 
 
 def _imported(source: str) -> ModuleType | None:

@@ -1,16 +1,10 @@
-"""Policies, comparison and training for ouenvs. Each public name loads its own module when first used."""
+"""Policies, comparison and training, for ouenvs and any other Gymnasium environment.
 
-from ouenvs.exports import lazy_exports
+The public names are listed in `__init__.pyi`, and each loads its own module when first used.
+"""
 
-__all__, __getattr__, __dir__ = lazy_exports(
-    __name__,
-    {
-        "comparison": ("compare",),
-        "evaluation": ("evaluate",),
-        "people": ("evaluate_recordings",),
-        "policies.catalog": ("load_policy", "policy_names"),
-        "policies.policy": ("BatchPolicy", "Policy"),
-        "training.adapter": ("make_sb3_env",),
-        "training.run": ("train",),
-    },
-)
+import lazy_loader
+
+import ouenvs  # noqa: F401  (it registers the ids)
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

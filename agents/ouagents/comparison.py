@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-import ouenvs
-from ouagents.evaluation import MAX_EPISODES, Evaluation, make_batch, run_episodes
+from ouagents.environments import Environment, Wrapper
+from ouagents.evaluation import MAX_EPISODES, Evaluation, run_episodes
 from ouagents.policies.catalog import default_policies, load_policy
-from ouagents.policies.policy import Array
+from ouagents.policies.policy import Array, PolicyLike
+from ouagents.registration import DEFAULT_ID
 from ouenvs import checks
 
 MEASURES = ("return", "steps", "bits", "link_accuracy", "graph_accuracy")
+Policies = Sequence[PolicyLike] | Mapping[str, PolicyLike]
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,12 @@ class Comparison:
         return pd.concat(tables, names=["policy"]).reset_index("policy").reset_index(drop=True)
 
     def summary(self) -> list[dict[str, Any]]:
-        """For each policy, its means, and episode by episode its `return_difference` from the reference and its
-        `steps_ratio` to it. Each number has its 95% interval as `<name>_ci`."""
+        """Sum up each policy.
+
+        Returns:
+            For each, its means, and episode by episode its `return_difference` from the reference and its
+            `steps_ratio` to it. Each number has its 95% interval as `<name>_ci`.
+        """
         base, rows = self.results[self.reference].episodes, []
         for name, result in self.results.items():
             table = result.episodes
@@ -52,28 +58,40 @@ class Comparison:
 
 
 def compare(
-    env_id: str = "OUDiscover-v0",
-    policies: Sequence[Any] | Mapping[str, Any] | None = None,
+    env_id: str = DEFAULT_ID,
+    policies: Policies | None = None,
     episodes: int = 1000,
     seed: int = 0,
     against: str | None = None,
     deterministic: bool | None = None,
+    wrappers: Sequence[Wrapper] = (),
     **arguments: Any,
 ) -> Comparison:
     """Run policies on the same episodes.
 
-    `policies` are what `load_policy` takes, in a list or by name; by default, the built-in ones. They are paired with
-    `against`: by default greedy if it is there, or else the first. The rest is as in `evaluate`.
+    Args:
+        env_id: Any registered Gymnasium id, "module:Id", or the file that registers a task of your own.
+        policies: What `load_policy` takes, in a list or by name. By default, the built-in ones and the task's own.
+        episodes: How many each plays.
+        seed: As in `evaluate`.
+        against: The policy that the others are paired with: by default greedy if it is there, or else the first.
+        deterministic: Whether a learned policy takes its likeliest action. By default, as its card says.
+        wrappers: Functions of the vector env, or their "module:object", the innermost first.
+        **arguments: The environment's.
+
+    Returns:
+        Every policy's episodes, and their `summary()`.
     """
-    lined_up = line_up(env_id, policies, against, arguments)
-    return run_comparison(env_id, *lined_up, episodes, seed, arguments, deterministic=deterministic)
+    environment = Environment.named(env_id, arguments, wrappers)
+    lined_up = line_up(environment, policies, against)
+    return run_comparison(environment, *lined_up, episodes, seed, deterministic=deterministic)
 
 
 def line_up(
-    env_id: str, policies: Sequence[Any] | Mapping[str, Any] | None, against: str | None, arguments: Mapping[str, Any]
-) -> tuple[dict[str, Any], str]:
+    environment: Environment, policies: Policies | None, against: str | None
+) -> tuple[dict[str, PolicyLike], str]:
     """The policies by name, and the reference. Each is loaded once here, so that a mistake shows before the work."""
-    env = make_batch(env_id, 1, arguments)
+    env = environment.probe()
     if policies is None:
         policies = default_policies(env)
     if not isinstance(policies, Mapping):
@@ -89,19 +107,18 @@ def line_up(
     return dict(policies), checks.choice("reference policy", usual if against is None else against, policies)
 
 
-def _name(policy: Any) -> str:
+def _name(policy: PolicyLike) -> str:
     if isinstance(policy, str | PathLike):
         return str(policy)
     return getattr(policy, "__name__", type(policy).__name__)
 
 
 def run_comparison(
-    env_id: str,
-    policies: Mapping[str, Any],
+    environment: Environment,
+    policies: Mapping[str, PolicyLike],
     reference: str,
     episodes: int,
     seed: int,
-    arguments: Mapping[str, Any],
     curves: bool = False,
     advance: Callable[[float], None] = lambda episodes: None,
     deterministic: bool | None = None,
@@ -111,10 +128,10 @@ def run_comparison(
     results = {}
     for name, policy in policies.items():
         try:
-            results[name] = run_episodes(env_id, policy, episodes, seed, arguments, curves, advance, deterministic)
+            results[name] = run_episodes(environment, policy, episodes, seed, curves, advance, deterministic)
         except ValueError as error:
             raise ValueError(f"policy {name}: {error}") from error
-    return Comparison(ouenvs.checked_id(env_id), results, reference)
+    return Comparison(environment.name, results, reference)
 
 
 Estimate = tuple[float, float, float]  # a value, and the ends of its 95% interval

@@ -1,6 +1,8 @@
 """Running a policy for a fixed list of episodes."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +11,18 @@ import numpy as np
 import pandas as pd
 
 import ouenvs
+from ouagents.environments import Environment, Wrapper, native, outer_observer
 from ouagents.policies.catalog import load_policy
-from ouagents.policies.network import plays_mode
-from ouagents.policies.policy import Array, BatchPolicy
+from ouagents.policies.network import SavedPolicy, plays_mode
+from ouagents.policies.player import Player
+from ouagents.policies.policy import Array, PolicyLike
+from ouagents.policies.scripted import Reader
 from ouagents.seeds import evaluation_seeds, policy_seed, seeded_globals
 from ouenvs import checks
 
 MAX_EPISODES = 10_000_000
-_MOST_LANES, _MOST_WEIGHTS = 4096, 2**23  # in one batch
+_MOST_LANES, _MOST_WEIGHTS, _MOST_SINGLE_ENVS = 4096, 2**23, 128  # in one batch
+_PATIENCE = 10_000  # steps of an episode that has neither a horizon nor a time limit
 
 
 @dataclass(frozen=True)
@@ -33,61 +39,55 @@ class Evaluation:
 
 
 def evaluate(
-    env_id: str, policy: Any, episodes: int = 1000, seed: int = 0, deterministic: bool | None = None, **arguments: Any
+    env_id: str,
+    policy: PolicyLike,
+    episodes: int = 1000,
+    seed: int = 0,
+    deterministic: bool | None = None,
+    wrappers: Sequence[Wrapper] = (),
+    **arguments: Any,
 ) -> pd.DataFrame:
     """Run exactly `episodes` episodes, and return one row for each.
 
     Args:
-        env_id: A registered id.
+        env_id: Any registered Gymnasium id, "module:Id", or the file that registers a task of your own.
         policy: A policy, or anything that `load_policy` takes.
-        episodes: How many. Episode i has the same network and noise for every policy, and however many are run.
+        episodes: How many. Episode i has the same seed for every policy, and however many are run.
         seed: Neighbouring seeds are independent, and none gives an episode that `train` uses.
         deterministic: Whether a learned policy takes its likeliest action. By default it samples its actions, as it did
             in training, unless its card says otherwise. The draws follow from `seed`.
+        wrappers: Functions of the vector env, or their "module:object", the innermost first.
         **arguments: The environment's.
 
     Returns:
         The columns `episode`, `return` and `steps`; with an observer, `bits` learned; and where links are judged,
         `link_accuracy` and `graph_accuracy` at the episode's end.
     """
-    return run_episodes(env_id, policy, episodes, seed, arguments, deterministic=deterministic).episodes
-
-
-def make_batch(env_id: str, lanes: int, arguments: Mapping[str, Any]) -> Any:
-    """A native vector env whose episodes are sure to come to their end."""
-    env: Any = gym.make_vec(ouenvs.checked_id(env_id), lanes, **ouenvs.checked_arguments(env_id, arguments))
-    limit, horizon = env.limit, env.task.horizon
-    if not (horizon or limit):
-        raise ValueError("these episodes might never end: give max_episode_steps a number")
-    if 0 < limit < horizon:
-        length = "horizon" if "horizon" in env.arguments else "trials"
-        raise ValueError(
-            f"max_episode_steps would cut these episodes off before their end is paid: set {length} instead"
-        )
-    return env
+    environment = Environment.named(env_id, arguments, wrappers)
+    return run_episodes(environment, policy, episodes, seed, deterministic=deterministic).episodes
 
 
 def run_episodes(
-    env_id: str,
-    policy: Any,
+    environment: Environment,
+    policy: PolicyLike | SavedPolicy,
     episodes: int,
     seed: int,
-    arguments: Mapping[str, Any],
     curves: bool = False,
     advance: Callable[[float], None] = lambda episodes: None,
     deterministic: bool | None = None,
 ) -> Evaluation:
     """`evaluate`, with curves if they are asked for, and a report to `advance` as episodes end."""
     seeds = evaluation_seeds(seed, checks.integer("episodes", episodes, 1, MAX_EPISODES))
-    size = _batch_size(make_batch(env_id, 1, arguments))
+    size = _batch_size(environment.probe())
     parts, sums = [], []
     for first in range(0, episodes, size):
         batch = seeds[first : first + size].tolist()
-        env = make_batch(env_id, len(batch), arguments)
         steps: list[dict[str, float]] | None = [] if curves else None
-        player = load_policy(policy, env, own_seed := policy_seed(seed, first))
-        with seeded_globals(own_seed):
-            parts.append(pd.DataFrame(_play(env, player, plays_mode(player, deterministic), batch, steps, advance)))
+        with closing(environment.make(len(batch))) as env:
+            agent = load_policy(policy, env, own_seed := policy_seed(seed, first))
+            player = Player(agent, env, plays_mode(agent, deterministic))
+            with seeded_globals(own_seed):
+                parts.append(pd.DataFrame(_play(env, player, batch, steps, advance)))
         sums.append(pd.DataFrame(steps))
     table = pd.concat(parts, ignore_index=True).rename_axis("episode").reset_index()
     if not curves:
@@ -96,32 +96,37 @@ def run_episodes(
     return Evaluation(table, sum(part.reindex(longest).ffill() for part in sums) / episodes)
 
 
-def _batch_size(env: Any) -> int:
-    n, weights = getattr(env.settings, "n", 0), 1
-    if n:  # a policy may keep an observer where the environment has none
-        normative = env.arguments["observer"] != "local"
-        parents = env.settings.most_parents if normative else 1
-        weights = min(len(env.settings.strengths) ** (n - 1), (2 * n) ** parents) * n
-    return min(max(_MOST_WEIGHTS // max(weights, 3 * n * n), 1 if env.observer else 16), _MOST_LANES)
+def _batch_size(env: gym.vector.VectorEnv) -> int:
+    if (base := native(env)) is None:
+        return _MOST_SINGLE_ENVS
+    observers = [each for each in (outer_observer(env), base.observer) if each is not None]
+    named = base.task.family.observers
+    if named and not any(each.settings.observer in named for each in observers):
+        with suppress(ValueError):  # a policy may keep one of its own, unless it would be too large
+            observers.append(Reader(env).own_observer(1))
+    weights = [math.prod(np.shape(each.prior())[-2:]) for each in observers]
+    return int(np.clip(_MOST_WEIGHTS // max([*weights, 3 * base.truth.size]), 1 if base.observer else 16, _MOST_LANES))
 
 
 def _play(
-    env: Any,
-    policy: Any,
-    deterministic: bool,
-    seeds: list[int],
-    sums: list[dict[str, float]] | None,
-    advance: Callable[[float], None],
+    env: Any, player: Player, seeds: list[int], sums: list[dict[str, float]] | None, advance: Callable[[float], None]
 ) -> dict[str, Array]:
     """One episode in each lane. Lanes that finish early play on, and are ignored."""
-    obs, info = env.reset(seed=seeds)
-    lanes, state, prior = env.num_envs, None, info.get("entropy")
+    base, observer, lanes = env.unwrapped, outer_observer(env), env.num_envs
+    is_native = isinstance(base, ouenvs.TaskVectorEnv)
+    if is_native:
+        has_end = base.limit or base.task.horizon
+    else:
+        has_end = base.spec.kwargs.get("max_episode_steps", base.spec.max_episode_steps) not in (None, -1)
+    step = base.advance if is_native and env is base else env.step
+    obs, info = env.reset(seed=seeds if is_native or isinstance(base, gym.vector.SyncVectorEnv) else seeds[0])
+    prior = None if observer is None else _entropy(info)
     running, start, ended = np.ones(lanes, bool), np.ones(lanes, bool), np.zeros(lanes, bool)
     result: dict[str, Array] = {"return": np.zeros(lanes), "steps": np.zeros(lanes, np.int64)}
 
     def measure(chosen: Array) -> None:
-        found = {} if prior is None else {"bits": prior[chosen] - info["entropy"][chosen]}
-        if (right := env.task.correct(env.observer, chosen)) is not None:
+        found = {} if prior is None else {"bits": prior[chosen] - _entropy(info)[chosen]}
+        if is_native and (right := base.task.correct(observer, chosen)) is not None:
             found |= {"link_accuracy": right.mean(1), "graph_accuracy": right.all(1)}
         for name, values in found.items():
             result.setdefault(name, np.zeros(lanes))[chosen] = values
@@ -134,12 +139,12 @@ def _play(
     measure(np.arange(lanes))
     note_curves()
     while running.any():
-        hint = {"needed": running} if isinstance(policy, BatchPolicy) else {}
-        actions, state = policy.predict(obs, state, start, deterministic, **hint)
-        obs, reward, terminated, truncated, info = env.advance(actions)
-        result["return"] += reward * running
+        if not has_end and result["steps"].max() == _PATIENCE:
+            raise ValueError(f"an episode has not ended in {_PATIENCE:,} steps: give max_episode_steps a number")
+        obs, reward, terminated, truncated, info = step(player.act(obs, start, running))
+        result["return"] += np.where(running, reward, 0)
         result["steps"] += running
-        start, ended = ended, terminated | truncated
+        start, ended = ended, np.logical_or(terminated, truncated)
         finished = running & ended
         if len(chosen := np.flatnonzero(finished if sums is None else running)):
             measure(chosen)
@@ -147,3 +152,7 @@ def _play(
         note_curves()
         running = running & ~ended
     return result
+
+
+def _entropy(info: dict[str, Array] | list[dict[str, float]]) -> Array:
+    return info["entropy"] if isinstance(info, dict) else np.array([each["entropy"] for each in info])

@@ -18,13 +18,15 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-import ouenvs
 from ouagents.comparison import MEASURES, estimates, flattened, line_up
-from ouagents.evaluation import MAX_EPISODES, make_batch, run_episodes
+from ouagents.environments import Environment, Wrapper, as_json
+from ouagents.evaluation import MAX_EPISODES, run_episodes
 from ouagents.policies.catalog import find_policy
 from ouagents.policies.network import SavedPolicy, plays_mode
+from ouagents.sources import code_digest
 from ouagents.training.folder import CURVE, save_curve, whole_policy
-from ouagents.training.run import Job, assess, run_job
+from ouagents.training.job import Job
+from ouagents.training.run import assess, run_job
 from ouagents.workers import afresh, on_cluster, on_cores
 from ouenvs import checks
 from ouenvs.storage import locked, staged
@@ -36,13 +38,16 @@ Outcome = tuple[dict[str, Any], SavedPolicy | None, pd.DataFrame | None]
 
 @dataclass(frozen=True)
 class Run:
-    """One cell of a sweep: a policy that is trained and then evaluated, or one that is only evaluated."""
+    """One cell of a sweep: a policy that is trained and then evaluated, or one that is only evaluated.
 
-    env_id: str
+    `code` is the hash of the user's files behind the env, if there are any.
+    """
+
+    environment: Environment
+    code: str
     label: str
     seed: int
     varied: dict[str, Any]
-    arguments: dict[str, Any]
     episodes: int
     policy: Any
     deterministic: bool | None = None
@@ -59,7 +64,10 @@ class Run:
         made = asdict(policy.recipe) if isinstance(policy, Job) else None
         if isinstance(policy, SavedPolicy):
             made = {"layers": policy.digest}
-        decided = json.dumps([self.env_id, self.label, self.seed, self.arguments, self.episodes, made], sort_keys=True)
+        env = self.environment
+        own = [self.code, env.wrapper_names] if self.code or env.wrappers else []
+        parts = [env.name, self.label, self.seed, as_json(env.arguments), self.episodes, made, *own]
+        decided = json.dumps(parts, sort_keys=True)
         return f"seed{self.seed}-{hashlib.sha256(decided.encode()).hexdigest()[:10]}"
 
 
@@ -72,9 +80,10 @@ def plan(
     policies: Sequence[str] | None,
     episodes: int,
     deterministic: bool | None = None,
+    wrappers: Sequence[Wrapper] = (),
 ) -> list[Run]:
     """Every run of a sweep, checked. With `policies`, those are evaluated and nothing is trained."""
-    env_id, runs = ouenvs.checked_id(env_id), []
+    runs = []
     checks.integer("episodes", episodes, 2, MAX_EPISODES)
     checks.integer(
         "the number of runs", len(seeds) * len(policies or "1") * math.prod(map(len, vary.values())), 1, MAX_RUNS
@@ -83,20 +92,18 @@ def plan(
         varied = dict(zip(vary, values, strict=True))
         merged = {**settings, **varied}
         if policies:
-            line_up(env_id, policies, None, merged)
-            found = {label: find_policy(label, make_batch(env_id, 1, merged)) for label in policies}
+            environment = Environment.named(env_id, merged, wrappers)
+            line_up(environment, policies, None)
+            found = {label: find_policy(label, environment.probe()) for label in policies}
             # A saved policy travels as its arrays; a worker finds any other by its name.
             sent = {label: policy if isinstance(policy, SavedPolicy) else label for label, policy in found.items()}
-            runs += [
-                Run(env_id, label, checks.integer("seed", s), varied, merged, episodes, sent[label], deterministic)
-                for label in sent
-                for s in seeds
-            ]
+            cells: list[Any] = [(label, checks.integer("seed", seed), sent[label]) for label in sent for seed in seeds]
         else:
-            jobs = [Job.checked(env_id, algo, seed, merged) for seed in seeds]
-            runs += [
-                Run(env_id, job.algo, job.seed, varied, job.arguments, episodes, job, deterministic) for job in jobs
-            ]
+            jobs = [Job.checked(env_id, algo, seed, merged, wrappers=wrappers) for seed in seeds]
+            environment, cells = jobs[0].environment, [(job.algo, job.seed, job) for job in jobs]
+        code = code_digest(environment)
+        for label, seed, policy in cells:
+            runs.append(Run(environment, code, label, seed, as_json(varied), episodes, policy, deterministic))
     return list({run.name: run for run in runs}.values())
 
 
@@ -112,7 +119,7 @@ def perform(run: Run, trained: SavedPolicy | None) -> Outcome:
         elif trained and "deterministic" not in trained.card:  # from 0.1.0: to be played like its newer neighbours
             trained = assess(run.policy, trained)[0]
         result = run_episodes(
-            run.env_id, trained or run.policy, run.episodes, run.seed, run.arguments, deterministic=run.deterministic
+            run.environment, trained or run.policy, run.episodes, run.seed, deterministic=run.deterministic
         )
     return flattened(estimates(result.episodes)), trained, curve
 
@@ -177,7 +184,9 @@ def _finish(
     trained, failures = [_trained(run, out) for run in todo], []
     calls = [partial(perform, *pair) for pair in zip(todo, trained, strict=True)]
     if scheduler is not None:
-        calls = [partial(afresh, call) if run.is_code else call for run, call in zip(todo, calls, strict=True)]
+        calls = [
+            partial(afresh, call) if run.is_code or run.code else call for run, call in zip(todo, calls, strict=True)
+        ]
     elif isinstance(todo[0].policy, Job) and not all(trained):
         checks.extra("stable_baselines3", "train")
     with closing(on_cores(calls, workers) if scheduler is None else on_cluster(calls, scheduler)) as finished:
@@ -210,10 +219,11 @@ def _keep(run: Run, outcome: Outcome, out: Path) -> None:
     if trained is not None:
         trained.save(folder)
     about = {
-        "env_id": run.env_id,
+        "env_id": run.environment.name,
         "policy": run.label,
         "seed": run.seed,
-        "arguments": run.arguments,
+        "arguments": as_json(run.environment.arguments),
+        "wrappers": run.environment.wrapper_names,
         "episodes": run.episodes,
         "played": _played(run, trained),
     }

@@ -11,6 +11,7 @@ from scipy import stats
 import ouagents
 import ouenvs
 from ouagents import comparison, evaluation
+from ouagents.environments import Environment
 from ouagents.seeds import evaluation_seeds, training_seed
 from rollouts import episode
 
@@ -30,9 +31,9 @@ def test_rows_are_whole_episodes_played_one_by_one():
 
 
 def test_batches_change_neither_rows_nor_curves(monkeypatch):
-    whole = evaluation.run_episodes("OUDiscover-v0", "greedy", 50, 0, {}, curves=True)
+    whole = evaluation.run_episodes(Environment.named("OUDiscover-v0", {}), "greedy", 50, 0, curves=True)
     monkeypatch.setattr(evaluation, "_MOST_LANES", 16)
-    parts = evaluation.run_episodes("OUDiscover-v0", "greedy", 50, 0, {}, curves=True)
+    parts = evaluation.run_episodes(Environment.named("OUDiscover-v0", {}), "greedy", 50, 0, curves=True)
     pd.testing.assert_frame_equal(whole.episodes, parts.episodes)
     pd.testing.assert_frame_equal(whole.curves, parts.curves)
     pd.testing.assert_frame_equal(whole.episodes[:7], ouagents.evaluate("OUDiscover-v0", "greedy", 7))
@@ -120,7 +121,7 @@ def test_own_policies_and_output_files(tmp_path):
         (["compare", "--episodes", "1"], "episodes must be from 2"),
         (["compare", "--episodes", "many"], "Invalid value for '--episodes'"),
         (["compare", "--policies", "mine.py"], "mine.py:my_policy"),
-        (["compare", "--policies", "nowhere/policy.py:act"], "No such file"),
+        (["compare", "--policies", "nowhere/policy.py:act"], "there is no file"),
         (["compare", "--set", "id=4"], "unknown argument 'id'"),
         (["compare", "BuckleJudge-v0", "--set", "max_episode_steps=30"], "set trials instead"),
         (["watch", "OUDiscover-v0", "greedy", "--set", "max_episode_steps=5.0"], "whole number"),

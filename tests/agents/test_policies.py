@@ -5,8 +5,8 @@ import pytest
 import ouagents
 import ouenvs
 from direct import all_graphs, graph_posteriors
-from ouagents.policies.experiment import expected_gains
-from ouagents.policies.foresight import Foresight
+from ouagents.buckle.experiment import expected_gains
+from ouagents.ou.expected_gain import ExpectedGain
 from rollouts import episode, random_actions, short
 
 EVERY_POLICY = [(env_id, name) for env_id in ouenvs.IDS for name in ouagents.policy_names(gym.make(env_id))]
@@ -79,7 +79,7 @@ def test_greedy_works_wherever_its_observer_does(arguments):
     assert bits["greedy"] > bits["passive"] + 1
 
 
-def test_foresight_against_the_moments_of_all_graphs():
+def test_expected_gain_against_the_moments_of_all_graphs():
     env, graphs = gym.make("OUIntervene-v0", observer="normative"), all_graphs()
     _, _, infos = episode(env, 0.5 * random_actions(env, 6))
     weights, values = np.exp(graph_posteriors(graphs, infos["values"], infos["held"])[-1]), infos["values"][-1]
@@ -90,8 +90,8 @@ def test_foresight_against_the_moments_of_all_graphs():
 
     observer = env.unwrapped.observer
     scores = (
-        Foresight(env.unwrapped.settings, observer.hypotheses)
-        .outlook(observer.log_weights.transpose(1, 2, 0), values[:, None] / 100)
+        ExpectedGain(observer.hypotheses)
+        .outlook(observer.log_weights.transpose(1, 2, 0), values[:, None] / 100, env.unwrapped.settings)
         .scores
     )
     drifted = values + 0.1 * (values @ np.tensordot(weights, graphs, 1) - values)

@@ -77,8 +77,8 @@ def test_watch_follows_the_card_and_the_flag(monkeypatch):
 
 
 def test_the_wrong_environment():
-    with pytest.raises(ValueError, match="trained on OUDiscover-v0, and cannot play OUDiscoverSlow-v0"):
-        ouagents.load_policy(SHIPPED / "OUDiscover-v0", gym.make("OUDiscoverSlow-v0"))
+    with pytest.raises(ValueError, match="'moves' cannot show OUIdentify-v0"):
+        ouagents.load_policy(SHIPPED / "OUDiscover-v0", gym.make("OUIdentify-v0"))
     with pytest.raises(ValueError, match="with these arguments needs"):
         ouagents.load_policy("ppo", gym.make("OUDiscover-v0", n=4))
     assert "ppo" not in ouagents.compare(episodes=2, sigma=1).results

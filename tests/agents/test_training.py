@@ -12,7 +12,8 @@ import pytest
 import ouagents
 import ouenvs
 from ouagents.policies.network import SavedPolicy
-from ouagents.training.run import Job, run_job
+from ouagents.training.job import Job
+from ouagents.training.run import run_job
 from rollouts import random_actions, same, short
 
 sb3 = pytest.importorskip("stable_baselines3")

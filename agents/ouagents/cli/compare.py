@@ -6,11 +6,17 @@ from typing import Annotated
 
 import typer
 
+from ouagents.registration import DEFAULT_ID
 from ouenvs.terminal import shell
 from ouenvs.terminal.output import Output, announce
 
 app = shell.new_app()
 
+ID_HELP = "Any Gymnasium id, module:ID, or the file that registers a task of your own."
+WrapperOption = Annotated[
+    list[str] | None,
+    typer.Option("--wrapper", metavar="MODULE:OBJECT", help="A function of the vector env; may be repeated."),
+]
 EpisodesOption = Annotated[int, typer.Option(help="Episodes for each policy.")]
 DeterministicOption = Annotated[
     bool | None,
@@ -28,7 +34,7 @@ def split_list(text: str | None) -> list[str] | None:
 
 @app.command()
 def compare(
-    env_id: Annotated[str, typer.Argument(metavar="[ID]")] = "OUDiscover-v0",
+    env_id: Annotated[str, typer.Argument(metavar="[ID]", help=ID_HELP)] = DEFAULT_ID,
     policies: Annotated[
         str | None,
         typer.Option(help="Names, saved policies or module:object, with commas. By default, the built-in ones."),
@@ -40,15 +46,17 @@ def compare(
     ] = None,
     deterministic: DeterministicOption = None,
     settings: shell.SetOption = None,
+    wrappers: WrapperOption = None,
     out: Annotated[Path | None, typer.Option(help="A folder for the episodes as CSV, the summary and plots.")] = None,
     overwrite: shell.OverwriteOption = False,
     as_json: shell.JsonOption = False,
 ) -> None:
     """Compare policies on the same episodes, with 95% intervals."""
     from ouagents import comparison
+    from ouagents.environments import Environment
 
-    arguments = shell.parse_settings(settings)
-    lined_up, reference = comparison.line_up(env_id, split_list(policies), against, arguments)
+    environment = Environment.named(env_id, shell.parse_settings(settings), wrappers or ())
+    lined_up, reference = comparison.line_up(environment, split_list(policies), against)
     files = None
     if out:
         from ouagents.plots import CURVE_PLOTS, plot_comparison
@@ -56,7 +64,7 @@ def compare(
         files = Output(as_json, out, overwrite).claim("compare", "episodes.csv", "summary.json", *CURVE_PLOTS)
     with shell.progress("episodes", episodes * len(lined_up)) as advance:
         result = comparison.run_comparison(
-            env_id, lined_up, reference, episodes, seed, arguments, bool(out), advance, deterministic
+            environment, lined_up, reference, episodes, seed, bool(out), advance, deterministic
         )
     summary = result.summary()
     if files:
@@ -67,7 +75,9 @@ def compare(
     if as_json:
         print(json.dumps(summary, indent=2))
     else:
-        title = " ".join([result.env_id, *(settings or ())]) + f": {episodes:,} episodes, seed {seed}"
+        title = (
+            " ".join([result.env_id, *(settings or ()), *(wrappers or ())]) + f": {episodes:,} episodes, seed {seed}"
+        )
         note = f"± is a 95% interval. The columns that name {reference} are paired with it, episode by episode."
         shell.print_table(title, *comparison.table(summary), note)
     announce(files)

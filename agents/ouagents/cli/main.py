@@ -3,7 +3,7 @@
 from ouagents.cli import compare, train, watch
 from ouenvs.terminal.shell import new_app, run
 
-app = new_app("Compare, train and watch policies on the ouenvs tasks.")
+app = new_app("Compare, train and watch policies on the ouenvs tasks, your own, and other Gymnasium envs.")
 for commands in (compare, train, watch):
     app.add_typer(commands.app)
 

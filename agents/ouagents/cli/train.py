@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from ouagents.cli.compare import DeterministicOption, EpisodesOption, split_list
+from ouagents.cli.compare import ID_HELP, DeterministicOption, EpisodesOption, WrapperOption, split_list
 from ouenvs.terminal import shell
 
 app = shell.new_app()
 
-IdArgument = Annotated[str, typer.Argument(metavar="ID")]
+IdArgument = Annotated[str, typer.Argument(metavar="ID", help=ID_HELP)]
 AlgoOption = Annotated[str, typer.Option(help="ppo or sac.")]
 StepsOption = Annotated[int | None, typer.Option(help="Steps to train for. By default, the task's own number.")]
 SetOption = Annotated[
@@ -23,7 +23,7 @@ SetOption = Annotated[
 
 
 def _settings(pairs: list[str] | None, steps: int | None) -> dict[str, Any]:
-    return shell.parse_settings(pairs) | ({} if steps is None else {"steps": steps})
+    return shell.parse_settings(pairs) | ({} if steps is None else {"train_steps": steps})
 
 
 @app.command()
@@ -40,14 +40,16 @@ def train(
         ),
     ] = None,
     settings: SetOption = None,
+    wrappers: WrapperOption = None,
     out: Annotated[Path | None, typer.Option(help="The run's folder. By default runs/ID-ALGO-SEED.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the folder's last checkpoint.")] = False,
 ) -> None:
     """Train with Stable-Baselines3, and save a policy that compare and watch load."""
-    from ouagents.training.run import Job, run_job
+    from ouagents.training.job import Job, command_options
+    from ouagents.training.run import run_job
 
-    job = Job.checked(env_id, algo, seed, _settings(settings, steps), deterministic)
-    folder = out or Path("runs") / f"{job.env_id}-{job.algo}-{seed}"
+    job = Job.checked(env_id, algo, seed, _settings(settings, steps), deterministic, wrappers or ())
+    folder = out or Path("runs") / f"{job.environment.name}-{job.algo}-{seed}".replace("/", "-")
 
     def report(row: dict[str, float]) -> None:
         done = f"{row['trained']:>12,} steps {row['seconds']:>6.0f} s"
@@ -55,8 +57,9 @@ def train(
 
     with shell.progress("training", job.recipe.steps) as advance:
         run_job(job, folder, resume, advance, report)
-    options = [word for key, value in job.arguments.items() for word in ("--set", shell.format_setting(key, value))]
-    command = shlex.join(["ouagents", "compare", job.env_id, "--policies", f"random,{folder}", *options])
+    options = command_options(job.environment.arguments, job.environment.wrapper_names)
+    typed = job.environment.name if job.environment.id == job.environment.name else env_id
+    command = shlex.join(["ouagents", "compare", typed, "--policies", f"random,{folder}", *options])
     print(f"Saved the policy, its learning curve and its TensorBoard logs in {folder}. Try:\n  {command}")
 
 
@@ -74,6 +77,7 @@ def sweep(
     episodes: EpisodesOption = 1000,
     deterministic: DeterministicOption = None,
     settings: SetOption = None,
+    wrappers: WrapperOption = None,
     out: Annotated[Path | None, typer.Option(help="The sweep's folder. By default runs/ID-sweep.")] = None,
     workers: Annotated[int | None, typer.Option(help="Local processes. By default, one for each usable core.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
@@ -86,10 +90,9 @@ def sweep(
     if not all(seed.isdecimal() for seed in split_list(seeds) or [""]):
         raise ValueError(f"seeds must be whole numbers with commas, such as 0,1,2, not {seeds!r}")
     varied, numbers = shell.parse_settings(vary, several=True), [int(seed) for seed in split_list(seeds) or ()]
-    runs = plan(
-        env_id, numbers, varied, _settings(settings, steps), algo, split_list(policies), episodes, deterministic
-    )
-    folder = out or Path("runs") / f"{runs[0].env_id}-sweep"
+    fixed = _settings(settings, steps)
+    runs = plan(env_id, numbers, varied, fixed, algo, split_list(policies), episodes, deterministic, wrappers or ())
+    folder = out or Path("runs") / f"{runs[0].environment.name}-sweep".replace("/", "-")
     todo = len(missing(runs, folder))
     if todo < len(runs):
         print(f"{len(runs) - todo} of {len(runs)} runs are finished already", file=sys.stderr)
@@ -101,4 +104,4 @@ def sweep(
     for row, run in zip(rows, runs, strict=True):
         row["policy"] = " ".join([run.label, *(shell.format_setting(*pair) for pair in run.varied.items()), run.name])
     note = f"± is a 95% interval over {episodes:,} episodes. The runs and {TABLE} are in {folder}."
-    shell.print_table(runs[0].env_id, *comparison.table(rows), note)
+    shell.print_table(runs[0].environment.name, *comparison.table(rows), note)

@@ -13,7 +13,7 @@ app = new_app()
 
 @app.command()
 def watch(
-    env_id: Annotated[str, typer.Argument(metavar="ID", help="The task.")],
+    env_id: Annotated[str, typer.Argument(metavar="ID", help="A task's id, or the file that registers your own.")],
     policy: Annotated[str, typer.Argument(metavar="POLICY", help="A name, a saved policy, or module:object.")],
     episodes: Annotated[int | None, typer.Option(min=1, help="By default 5 in a window, and 1 in a film.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Episode i has this seed plus i.")] = 0,

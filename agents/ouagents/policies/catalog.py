@@ -1,80 +1,56 @@
 """Finding a policy by its name, its folder or file, or `module:object`."""
 
-import importlib
-import importlib.util
 import inspect
-import sys
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
 import ouenvs
-from ouagents.policies import control, discovery, experiment, streams
+from ouagents.environments import AnyEnv, native
 from ouagents.policies.network import ARRAYS, CARD, NetworkPolicy, SavedPolicy
-from ouagents.policies.policy import Array, BatchPolicy, Memory, Policy, Random, task_name
-from ouagents.policies.rollouts import DiscoveryPlanner
+from ouagents.policies.policy import Array, Batch, BatchPolicy, Memory, Policy, PolicyLike
 from ouagents.policies.sb3 import LiveModel
-from ouenvs import checks
+from ouagents.policies.sets import env_name, is_rescaled, policy_set
+from ouenvs import checks, loading
 
 SHIPPED = Path(__file__).parent.parent / "shipped"
 _PREDICT = "predict(obs, state, episode_start, deterministic)"
 _ARGUMENTS = {"state", "episode_start", "deterministic"}
 
-_DISCOVERY: dict[str, type[BatchPolicy]] = {
-    "passive": discovery.Passive,
-    "random": discovery.RandomHolds,
-    "hold-and-swing": discovery.HoldAndSwing,
-    "round-robin": discovery.RoundRobin,
-    "greedy": discovery.Greedy,
-    "planner": DiscoveryPlanner,
-}
-_STREAMS: dict[str, type[BatchPolicy]] = {
-    "random": Random,
-    "buckle": streams.BuckleWatcher,
-    "rescorla-wagner": streams.RescorlaWagnerWatcher,
-    "counts": streams.Counts,
-    "bayes": streams.Bayes,
-}
-# By the name of the task's class.
-_SCRIPTED: dict[str, dict[str, type[BatchPolicy]]] = {
-    "Intervene": _DISCOVERY,
-    "Identify": _DISCOVERY,
-    "Control": {
-        "random": Random,
-        "pid": control.PID,
-        "planner": control.ControlPlanner,
-        "planner-local": control.LocalControlPlanner,
-        "oracle": control.ControlOracle,
-    },
-    "Predict": _STREAMS,
-    "Judge": _STREAMS,
-    "Experiment": {
-        "random": Random,
-        "alternate": experiment.Alternate,
-        "greedy": experiment.GreedyExperimenter,
-        "planner": experiment.ExperimentPlanner,
-    },
-}
+
+def policy_names(env: AnyEnv) -> list[str]:
+    """List the policies that an environment has by name.
+
+    Args:
+        env: A single or vector env of any id.
+
+    Returns:
+        The built-in policies that suit its task, and the task's own. An env from elsewhere has "random".
+    """
+    return list(_named(env))
 
 
-def policy_names(env: Any) -> list[str]:
-    """The built-in policies for an environment."""
-    return [*_SCRIPTED[task_name(env)], *["ppo"] * (SHIPPED / env.unwrapped.name).is_dir()]
+def _named(env: AnyEnv) -> dict[str, PolicyLike]:
+    found, shipped = policy_set(env), SHIPPED / env_name(env)
+    named = dict(found.policies)
+    if found.views and shipped.is_dir():
+        named.setdefault("ppo", shipped)
+    return named
 
 
-def default_policies(env: Any) -> list[str]:
-    """All but the slow discovery planner, and but `ppo` where the arguments are not those it was trained with."""
-    scripted, face = _SCRIPTED[task_name(env)], env.unwrapped
-    as_trained = face.arguments == ouenvs.TaskEnv(face.name).arguments
-    return [
-        name
-        for name in policy_names(env)
-        if scripted.get(name) is not DiscoveryPlanner and (name != "ppo" or as_trained)
-    ]
+def default_policies(env: AnyEnv) -> list[str]:
+    """All but the slow ones, and but `ppo` where the env is not as it was trained on."""
+    if (base := native(env)) is None or is_rescaled(env):
+        return ["random"]
+    found = policy_set(env)
+    names = [name for name in found.policies if name not in found.slow]
+    is_shipped = "ppo" in _named(env).keys() - names and env is base
+    return names + ["ppo"] * (is_shipped and base.arguments == ouenvs.TaskEnv(base.name).arguments)
 
 
-def load_policy(policy: Any, env: Any, seed: int | None = 0) -> Policy:
+def load_policy(policy: PolicyLike | SavedPolicy, env: AnyEnv, seed: int | None = 0) -> Policy:
     """A policy for a single or vector environment.
 
     Args:
@@ -83,13 +59,19 @@ def load_policy(policy: Any, env: Any, seed: int | None = 0) -> Policy:
             the folder that `ouagents train` wrote, or a `.zip` that Stable-Baselines3 saved;
             an object with Stable-Baselines3's `predict`;
             a class with `predict`, or a function of `env`, that makes such an object;
-            a function from (lanes, size) observations to (lanes, action) actions;
+            a function from (lanes, size) observations to (lanes, action) actions, which may also take `lanes`,
+            their numbers in the env;
             "module:object" or "file.py:object", naming any of the last three.
         env: The environment that it is to play.
         seed: For the random choices of a built-in or saved policy, and for a maker that takes `seed`.
+
+    Returns:
+        An object with `predict`.
     """
-    if isinstance(policy, str | Path):
-        policy = find_policy(str(policy), env)
+    return _bound(find_policy(fspath(policy), env) if isinstance(policy, str | PathLike) else policy, env, seed)
+
+
+def _bound(policy: Any, env: AnyEnv, seed: int | None) -> Policy:
     if isinstance(policy, SavedPolicy):
         return NetworkPolicy(policy, env, seed)
     if not inspect.isclass(policy) and hasattr(policy, "predict"):
@@ -101,9 +83,10 @@ def load_policy(policy: Any, env: Any, seed: int | None = 0) -> Policy:
     parameters = inspect.signature(policy).parameters
     bound = partial(policy, **{name: value for name, value in {"env": env, "seed": seed}.items() if name in parameters})
     is_maker = inspect.isclass(policy) or "env" in list(parameters)[:1] or parameters.keys() <= {"seed"}
-    if not _takes(bound, *[None] * (not is_maker)):
-        raise ValueError(f"{policy!r} is not a policy: its only required parameters may be obs, env and seed")
-    return load_policy(bound(), env, seed) if is_maker else _Function(bound, env)
+    wants_lanes = not is_maker and "lanes" in list(parameters)[1:]
+    if not _takes(bound, *[None] * (not is_maker), **{"lanes": None} if wants_lanes else {}):
+        raise ValueError(f"{policy!r} is not a policy: its only required parameters may be obs, lanes, env and seed")
+    return load_policy(bound(), env, seed) if is_maker else _Function(bound, env, wants_lanes)
 
 
 def _takes(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
@@ -140,19 +123,21 @@ class _Foreign:
 
 
 class _Function(BatchPolicy):
-    def __init__(self, function: Callable[[Array], Array], env: Any) -> None:
+    def __init__(self, function: Callable[..., Array], env: AnyEnv, wants_lanes: bool) -> None:
         super().__init__(env)
-        self.function = function
+        self.function, self.wants_lanes = function, wants_lanes
 
-    def act(self, obs: Array, memory: Memory) -> Array:
-        return self.function(obs)
+    def act(self, obs: Batch, memory: Memory) -> Batch:
+        return self.function(obs, lanes=memory.lanes) if self.wants_lanes else self.function(obs)
 
 
-def find_policy(text: str, env: Any) -> Any:
+def find_policy(text: str, env: AnyEnv) -> Any:
     """What a name, a path or `module:object` stands for, not yet bound to the environment."""
-    names, path = policy_names(env), Path(text).expanduser()
-    if (name := text.lower().replace("_", "-")) in names:
-        return _SCRIPTED[task_name(env)].get(name) or SavedPolicy.load(SHIPPED / env.unwrapped.name)
+    named = _named(env)
+    found = named.get(text, named.get(text.lower().replace("_", "-"), text))
+    if not isinstance(found, str | PathLike):
+        return found
+    path = Path(text := fspath(found)).expanduser()
     if path.is_dir() or path.name in (CARD, ARRAYS):
         return SavedPolicy.load(path if path.is_dir() else path.parent)
     if path.suffix == ".py":
@@ -162,34 +147,8 @@ def find_policy(text: str, env: Any) -> Any:
             from ouagents.training.export import read_sb3_file
 
             return read_sb3_file(model, env)
-    module, colon, attribute = text.rpartition(":")
-    if colon and attribute.isidentifier():
-        found = _import(module)
-        if not hasattr(found, attribute):
-            raise ValueError(f"{module} has no {attribute!r}")
-        return getattr(found, attribute)
+    if ":" in text and text.rpartition(":")[2].isidentifier():
+        return loading.load(text, reread=True)
     if len(path.parts) > 1 or path.suffix:
         raise FileNotFoundError(f"there is no policy at {text}")
-    return checks.choice(f"policy for {env.unwrapped.name}:", text, names)
-
-
-def _import(module: str) -> Any:
-    """A file, with its own folder on the path, or a module, with the working folder on it as for `python -m`."""
-    file = Path(module).expanduser().resolve() if module.endswith(".py") else None
-    folder = Path.cwd() if file is None else file.parent
-    if str(folder) not in sys.path:
-        sys.path.insert(0 if file is None else len(sys.path), str(folder))
-    if file is not None:
-        return _import_file(file, file.read_bytes())
-    if not all(module.split(".")) or importlib.util.find_spec(module) is None:
-        raise ModuleNotFoundError(f"there is no module {module!r} in {folder} or among the installed packages")
-    return importlib.import_module(module)
-
-
-@cache
-def _import_file(file: Path, source: bytes) -> Any:
-    """Under a name that holds its whole path, since two versions of a policy often have one file name."""
-    spec: Any = importlib.util.spec_from_file_location(f"policy_{str(file).encode().hex()}", file)
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    exec(compile(source, file, "exec"), vars(module))  # Python's own cache misses a quick edit that keeps the size
-    return module
+    return checks.choice(f"policy for {env_name(env)}:", text, named)

@@ -16,8 +16,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from ouagents.environments import AnyEnv
 from ouagents.policies.policy import Array, BatchPolicy, Memory
-from ouagents.policies.views import VIEWS, feature_count
+from ouagents.policies.scripted import needed_lanes, spread
+from ouagents.policies.sets import env_name, find_view
 from ouenvs import checks
 from ouenvs.storage import staged
 
@@ -78,14 +80,14 @@ class SavedPolicy:
                 raise NotImplementedError
             if hashlib.sha256(data).hexdigest() != card["sha256"]:
                 raise ValueError(f"{ARRAYS} is not the file that {CARD} describes")
-            for key, options in {"view": tuple(VIEWS), "activation": tuple(ACTIVATIONS), "head": HEADS}.items():
+            for key, options in {"activation": tuple(ACTIVATIONS), "head": HEADS}.items():
                 if card[key] not in options:
                     raise ValueError(f"{CARD} has the unknown {key} {card[key]!r}")
             if not isinstance(card.get("deterministic", False), bool):
                 raise ValueError(f"deterministic in {CARD} must be true or false")
             with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
                 layers = [(arrays[f"weight{i}"], arrays[f"bias{i}"]) for i in range(max(len(arrays) // 2, 1))]
-            return cls(layers, card | {"env_id": card["env_id"]})
+            return cls(layers, card | {key: card[key] for key in ("env_id", "view")})
         except NotImplementedError:
             raise ValueError(f"{folder} has format version {card['version']}: upgrade ouenvs to read it") from None
         except (ValueError, TypeError, KeyError, zipfile.BadZipFile) as error:
@@ -96,47 +98,52 @@ class SavedPolicy:
 
 
 class NetworkPolicy(BatchPolicy):
-    """A saved policy, bound to an environment that it fits."""
+    """A saved policy, bound to any environment that it fits. Nothing that its card names is imported."""
 
-    def __init__(self, saved: SavedPolicy, env: Any, seed: int | None = 0) -> None:
+    whole_batch = True
+
+    def __init__(self, saved: SavedPolicy, env: AnyEnv, seed: int | None = 0) -> None:
         super().__init__(env, seed)
-        self.layers, self.card = saved.layers, saved.card
-        if self.card["env_id"] not in (None, self.env.name):
-            raise ValueError(f"this policy was trained on {self.card['env_id']}, and cannot play {self.env.name}")
-        space = VIEWS[self.card["view"]](self.env, 1).action_space
-        outputs = space.n if isinstance(space, gym.spaces.Discrete) else 2 * self.action_size
-        needed, has = (
-            (feature_count(self.card["view"], self.env), outputs),
-            (self.layers[0][0].shape[1], len(self.layers[-1][1])),
-        )
-        if needed != has:
-            trained = self.card.get("given")
-            raise ValueError(
-                f"this policy has {has[0]} inputs and {has[1]} outputs, but {self.env.name} with these arguments needs "
-                f"{needed[0]} and {needed[1]}: "
-                + (
-                    "use the task that it was trained on"
-                    if trained is None
-                    else f"it was trained with {trained or 'the defaults'}"
-                )
-            )
+        self.layers, self.card, self.wrapped = saved.layers, saved.card, env
+        self.view = find_view(self.card["view"], env)
+        inputs, space = self.view.sizes(env)
+        is_choice = isinstance(space, gym.spaces.Discrete)
+        needed = _shape(inputs, gym.spaces.flatdim(space), is_choice)
+        outputs, has_choices = len(self.layers[-1][1]), self.card["head"] == "choice"
+        if needed != (has := _shape(self.layers[0][0].shape[1], outputs // (2 - has_choices), has_choices)):
+            mend = "use the task that it was trained on"
+            if "given" in self.card:
+                mend = f"it was trained on {self.card['env_id']} with {self.card['given'] or 'the defaults'}"
+                mend += f", under {self.card['wrappers']}" if self.card.get("wrappers") else ""
+            raise ValueError(f"this policy has {has}, but {env_name(env)} with these arguments needs {needed}: {mend}")
 
     def remember(self, lanes: int) -> dict[str, Any]:
-        return {"view": VIEWS[self.card["view"]](self.env, lanes)}
+        return {"view": self.view(self.wrapped, lanes)}
 
     def act(self, obs: Array, memory: Memory) -> Array:
-        x = memory.view.see(obs, memory.start)
+        lanes = needed_lanes(memory.needed)
+        x = memory.view.see(obs, memory.start, None, lanes)
         for weight, bias in self.layers[:-1]:
             x = ACTIVATIONS[self.card["activation"]](x @ weight.T + bias)
         x = x @ self.layers[-1][0].T + self.layers[-1][1]
+        # Noise is drawn for every lane, so that a lane's own does not depend on when the others finish.
         if self.card["head"] == "choice":
-            return memory.view.act((x if memory.deterministic else x + self.rng.gumbel(size=x.shape)).argmax(1))
-        mean, log_deviation = np.split(x, 2, axis=1)
-        if not memory.deterministic:
-            if self.card["head"] == "squashed":  # as SAC does
-                log_deviation = np.clip(log_deviation, -20, 2)
-            mean = mean + np.exp(log_deviation) * self.rng.standard_normal(mean.shape)
-        return memory.view.act(np.tanh(mean) if self.card["head"] == "squashed" else np.clip(mean, -1, 1))
+            output = (x if memory.deterministic else x + self.rng.gumbel(size=(len(obs), x.shape[1]))[lanes]).argmax(1)
+        else:
+            mean, log_deviation = np.split(x, 2, axis=1)
+            if not memory.deterministic:
+                if self.card["head"] == "squashed":  # as SAC does
+                    log_deviation = np.clip(log_deviation, -20, 2)
+                mean = mean + np.exp(log_deviation) * self.rng.standard_normal((len(obs), mean.shape[1]))[lanes]
+            output = np.tanh(mean) if self.card["head"] == "squashed" else np.clip(mean, -1, 1)
+        actions = memory.view.act(output)
+        if isinstance(lanes, slice):
+            return actions
+        return actions[spread(np.arange(len(actions)), lanes, len(obs))]  # every lane needs a valid action
+
+
+def _shape(inputs: int, outputs: int, is_choice: bool) -> str:
+    return f"{inputs} inputs and {outputs} {'choices' if is_choice else 'continuous outputs'}"
 
 
 def plays_mode(policy: Any, asked: bool | None) -> bool:

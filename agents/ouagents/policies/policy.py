@@ -1,94 +1,184 @@
 """What a policy is."""
 
+from collections.abc import Callable
+from os import PathLike
 from types import SimpleNamespace
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
+import gymnasium as gym
 import numpy as np
+from gymnasium.vector.utils import batch_space, create_empty_array
 from numpy.typing import ArrayLike, NDArray
 
+from ouagents.environments import AnyEnv, single_spaces
+
 Array = NDArray[Any]
-Memory = SimpleNamespace
+Batch = Any  # an array with the lanes first; or, for a Dict or Tuple space, a dict or tuple of such
+
+
+class Memory(SimpleNamespace):
+    """The state of a `BatchPolicy`."""
 
 
 class Policy(Protocol):
     """Stable-Baselines3's interface, so that any of its models is a policy."""
 
     def predict(
-        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
-    ) -> tuple[Any, Any]:
-        """(lanes, action) actions for (lanes, size) observations, and the state to pass back with the next ones."""
+        self, observation: Batch, state: Any = None, episode_start: Array | None = None, deterministic: bool = False
+    ) -> tuple[Batch, Any]:
+        """Choose actions.
+
+        Args:
+            observation: (lanes, size) observations.
+            state: What the last call returned, or None at first.
+            episode_start: (lanes,) where an episode begins.
+            deterministic: Whether to take the likeliest action.
+
+        Returns:
+            (lanes, action) actions, and the state to pass back with the next observations.
+        """
+
+
+class Predicts(Protocol):
+    """An object whose `predict` takes some of the parameters of `Policy.predict`."""
+
+    @property
+    def predict(self) -> Callable[..., tuple[Batch, Any]]: ...
+
+
+PolicyLike = str | PathLike[str] | Predicts | Callable[..., Any]
 
 
 class BatchPolicy:
     """A base for policies that remember. What they remember travels in `state`.
 
-    A subclass writes `act`, and `remember` if it needs more than the lanes' step counts.
+    A subclass writes `act`, and `remember` if it needs more than the lanes' step counts. In an evaluation, lanes that
+    have finished are dropped from the observations and from the arrays in the memory.
+
+    Attributes:
+        whole_batch: Set it to keep every lane to the end. `memory.needed` then says which actions matter.
+        env: The env, without its wrappers.
+        rng: For random choices.
+        action_size: The length of an action.
+
+    Args:
+        env: The single or vector env that it is to play.
+        seed: For `rng`.
     """
 
-    def __init__(self, env: Any, seed: int | None = 0) -> None:
-        self.env = env.unwrapped
-        self.settings, self.rng = self.env.settings, np.random.default_rng(seed)
-        self.action_size = self.env.task.action_size
-        self.obs_size = getattr(env, "single_observation_space", env.observation_space).shape[0]
+    whole_batch: ClassVar[bool] = False
+
+    def __init__(self, env: AnyEnv, seed: int | None = 0) -> None:
+        self.env: Any = env.unwrapped
+        self.rng = np.random.default_rng(seed)
+        self.observation_space, self.action_space = single_spaces(env)
+        self.action_size = int(np.prod(self.action_space.shape or ()))
+        self._shape = first_array(create_empty_array(self.observation_space, 1)).shape[1:]
+        self._obs_type, self._action_type = (
+            space.dtype if isinstance(space, gym.spaces.Box) else None for space in single_spaces(env)
+        )
+
+    @property
+    def settings(self) -> Any:
+        """The task's arguments as they are now. A number that differs by lane is an array over the env's lanes."""
+        return self.env.settings
 
     def remember(self, lanes: int) -> dict[str, Any]:
-        """A fresh memory for a batch."""
+        """Make a fresh memory.
+
+        Args:
+            lanes: The size of the batch.
+
+        Returns:
+            What to keep, by name. Arrays have a row for each lane.
+        """
         return {}
 
-    def act(self, obs: Array, memory: Memory) -> Array:
-        """(lanes, action) actions.
+    def act(self, obs: Batch, memory: Memory) -> Batch:
+        """Choose actions.
 
-        `memory` has what `remember` gave, and for each lane: `start`, whether its episode begins here; `step`, its
-        steps so far; and `needed`, whether anyone will use its action. It also has `deterministic`.
+        Args:
+            obs: (lanes, size) observations.
+            memory: What `remember` gave, `deterministic`, and for each lane: `start`, whether its episode begins here;
+                `step`, its steps so far; `lanes`, its number in the env; `needed`, whether its action will be used.
+
+        Returns:
+            (lanes, action) actions.
         """
         raise NotImplementedError
 
     def predict(
         self,
-        observation: ArrayLike,
-        state: Any = None,
+        observation: Batch,
+        state: Memory | None = None,
         episode_start: ArrayLike | None = None,
         deterministic: bool = False,
         needed: Array | None = None,
-    ) -> tuple[Array, Any]:
-        """As in Stable-Baselines3, for one observation or a batch. Without a `state`, every episode starts here."""
-        obs = np.atleast_2d(np.asarray(observation, np.float32))
-        if obs.shape[1:] != (self.obs_size,):
-            raise ValueError(
-                f"this policy takes observations of size {self.obs_size}, not shape {np.shape(observation)}"
-            )
-        lanes = len(obs)
+    ) -> tuple[Batch, Memory]:
+        """Choose actions, as in Stable-Baselines3.
+
+        Args:
+            observation: One observation, or (lanes, size) of them.
+            state: What the last call returned. Without it, every episode starts here.
+            episode_start: (lanes,) where an episode begins.
+            deterministic: Whether a learned policy takes its likeliest action.
+            needed: (lanes,) whose actions will be used; by default, all.
+
+        Returns:
+            An action for each observation, and the state to pass back with the next ones.
+        """
+        obs = _as_arrays(observation, self.observation_space, self._obs_type)
+        shape = first_array(obs).shape
+        if is_single := shape == self._shape:
+            obs = each_array(lambda array: array[None], obs)
+        elif shape[1:] != self._shape:
+            raise ValueError(f"this policy takes observations of shape {self._shape}, not {shape}")
+        lanes = 1 if is_single else shape[0]
         if state is None:
-            state, episode_start = Memory(step=np.zeros(lanes, np.int64), **self.remember(lanes)), True
+            own = {"step": np.zeros(lanes, np.int64), "lanes": np.arange(lanes), "whole_batch": self.whole_batch}
+            state, episode_start = Memory(**own | self.remember(lanes)), True
         elif len(state.step) != lanes:
             raise ValueError(f"this state belongs to a batch of {len(state.step)}, not of {lanes}")
         state.start = np.broadcast_to(np.asarray(False if episode_start is None else episode_start, bool), lanes)
         state.step = np.where(state.start, 0, state.step + 1)
         state.needed, state.deterministic = np.ones(lanes, bool) if needed is None else needed, deterministic
-        actions = np.asarray(self.act(obs, state), np.float32)
-        return (actions if np.ndim(observation) > 1 else actions[0]), state
+        actions = _as_arrays(self.act(obs, state), self.action_space, self._action_type)
+        return (each_array(lambda array: array[0], actions) if is_single else actions), state
 
 
 class Random(BatchPolicy):
     """Uniformly random actions."""
 
-    def act(self, obs: Array, memory: Memory) -> Array:
-        return 2 * self.rng.random((len(obs), self.action_size), np.float32) - 1
+    whole_batch = True
+
+    def remember(self, lanes: int) -> dict[str, Any]:
+        if self.action_space == gym.spaces.Box(-1, 1, (self.action_size,)):
+            return {"space": None}
+        space = batch_space(self.action_space, lanes)
+        space.seed(int(self.rng.integers(2**31)))
+        return {"space": space}
+
+    def act(self, obs: Batch, memory: Memory) -> Batch:
+        if memory.space is not None:
+            return memory.space.sample()
+        return 2 * self.rng.random((len(memory.step), self.action_size), np.float32) - 1
 
 
-def task_name(env: Any) -> str:
-    """Which task an environment runs."""
-    return type(env.unwrapped.task).__name__
+def each_array(function: Callable[..., Any], batch: Batch, *others: Batch) -> Batch:
+    """`function` of each array in a batch, and of the matching ones in `others`."""
+    if isinstance(batch, dict):
+        return {key: each_array(function, part, *(other[key] for other in others)) for key, part in batch.items()}
+    if isinstance(batch, tuple):
+        return tuple(each_array(function, *parts) for parts in zip(batch, *others, strict=True))
+    return function(batch, *others)
 
 
-def own_observer(env: Any, lanes: int, **changes: Any) -> Any:
-    """An observer like the environment's, or else a normative one, for a policy to feed with what it sees."""
-    like = {key: env.arguments[key] for key in ("observer", "parameters")} if env.observer else {}
-    return env.new_observer(lanes, **like | changes)
+def first_array(batch: Batch) -> Array:
+    """The batch itself, or its first part."""
+    while isinstance(batch, dict | tuple):
+        batch = next(iter(batch.values() if isinstance(batch, dict) else batch))
+    return batch
 
 
-def choose(log_weights: Array, chances: Array) -> Array:
-    """Draws from (factors, options, lanes) log weights, one for each of (factors, samples, lanes) uniform chances."""
-    below = np.exp(log_weights).cumsum(1)
-    targets = chances * below[:, -1:]
-    return np.stack([(below[:, :-1] < target[:, None]).sum(1) for target in targets.swapaxes(0, 1)], 1)
+def _as_arrays(batch: Batch, space: gym.Space[Any], dtype: Any) -> Batch:
+    return each_array(np.asarray, batch) if space.shape is None else np.asarray(batch, dtype)

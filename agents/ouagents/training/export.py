@@ -11,11 +11,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
+from ouagents.environments import AnyEnv, single_spaces
 from ouagents.policies.network import MAX_BYTES, SavedPolicy
 from ouagents.policies.policy import Array
-from ouagents.policies.sb3 import NORMALISED, RELOAD, WRAPPED, has_task_bounds, is_unscaled
+from ouagents.policies.sb3 import NORMALISED, RELOAD, WRAPPED, has_bounds_of, is_unscaled
 from ouenvs import checks
 
 # The stock policies, by module and name, with their default activations.
@@ -63,7 +65,7 @@ def from_parameters(parameters: Mapping[str, Any], activation: str, card: Mappin
     return SavedPolicy(layers, {**card, "activation": activation, "head": head})
 
 
-def read_sb3_file(path: Path, env: Any) -> SavedPolicy:
+def read_sb3_file(path: Path, env: AnyEnv) -> SavedPolicy:
     """A model that SB3 saved, if the file proves it a stock network that saw `env` as it is. Nothing in it is run."""
     torch = checks.extra("torch", "train")
     try:
@@ -74,7 +76,7 @@ def read_sb3_file(path: Path, env: Any) -> SavedPolicy:
             parameters = torch.load(io.BytesIO(archive.read("policy.pth")), "cpu", weights_only=True)
         if not (objection := _objection(data, parameters, env)):
             activation = _ACTIVATIONS.get(data["policy_kwargs"].get("activation_fn"), _POLICIES[_policy_class(data)])
-            return from_parameters(parameters, activation, {"env_id": None, "view": "plain"})
+            return _for_unit_actions(from_parameters(parameters, activation, {"env_id": None, "view": "plain"}), env)
     except (
         zipfile.BadZipFile,
         LookupError,
@@ -91,6 +93,18 @@ def read_sb3_file(path: Path, env: Any) -> SavedPolicy:
     raise ValueError(f"{path} {objection}: in a module, {mend}, and pass module:object")
 
 
+def _for_unit_actions(policy: SavedPolicy, env: AnyEnv) -> SavedPolicy:
+    """SB3's Gaussian is in the units of the action's Box, and a view takes one for ±1."""
+    space, (weight, bias) = single_spaces(env)[1], policy.layers[-1]
+    is_box = isinstance(space, gym.spaces.Box) and space.is_bounded() and 2 * space.low.size == len(bias)
+    if policy.card["head"] != "clipped" or not is_box:
+        return policy
+    centre, half = (space.high + space.low).ravel() / 2, (space.high - space.low).ravel() / 2
+    mean, log_deviation = np.split(bias, 2)
+    last = weight / np.tile(half, 2)[:, None], np.concatenate([(mean - centre) / half, log_deviation - np.log(half)])
+    return SavedPolicy([*policy.layers[:-1], last], policy.card)
+
+
 def _policy_class(data: Mapping[str, Any]) -> tuple[str, str]:
     """SB3 writes the attributes of each pickled object beside its pickle, as text."""
     about = data["policy_class"]
@@ -98,7 +112,7 @@ def _policy_class(data: Mapping[str, Any]) -> tuple[str, str]:
     return about["__module__"], named[1] if named else "a subclass"
 
 
-def _objection(data: Mapping[str, Any], parameters: Mapping[str, Any], env: Any) -> str | None:
+def _objection(data: Mapping[str, Any], parameters: Mapping[str, Any], env: AnyEnv) -> str | None:
     """Why the model's tensors alone might act otherwise than the model does."""
     module, name = _policy_class(data)
     if (module, name) not in _POLICIES:
@@ -109,14 +123,16 @@ def _objection(data: Mapping[str, Any], parameters: Mapping[str, Any], env: Any)
     if strange := [name for name in parameters if not _TENSORS.fullmatch(name)]:
         return f"has the tensor {strange[0]}, which a stock network lacks"
     bounds = [data[space].get(end, "") for space in ("observation_space", "action_space") for end in ("low", "high")]
-    if not has_task_bounds(*(np.array(re.findall(r"-?(?:inf|\d[\d.e+-]*)", text), float) for text in bounds)):
+    if not has_bounds_of(env, [np.array(re.findall(r"-?(?:inf|\d[\d.e+-]*)", text), float) for text in bounds]):
         return WRAPPED
+    shape = tuple(data["observation_space"]["_shape"])
+    if len(shape) == 3:
+        return "may scale its observations as images"
     if data["_last_original_obs"] is None:  # set under VecNormalize, and by every SAC that has learned
         return None
-    size = data["observation_space"]["_shape"][0]
-    if (size,) != getattr(env, "single_observation_space", env.observation_space).shape:
+    if shape != single_spaces(env)[0].shape:
         return None  # it is refused for its size when it is bound
-    is_proven = data["_last_obs"] is not None and is_unscaled(_floats(data["_last_obs"]).reshape(-1, size), env)
+    is_proven = data["_last_obs"] is not None and is_unscaled(_floats(data["_last_obs"]).reshape(-1, *shape), env)
     return None if is_proven else NORMALISED
 
 

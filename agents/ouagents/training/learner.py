@@ -1,11 +1,13 @@
 """A Stable-Baselines3 model, set up from a recipe."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-import ouenvs
-from ouagents.training.adapter import Step, ViewedVecEnv, make_sb3_env
+from ouagents.environments import Environment, native
+from ouagents.policies.sets import policy_set
+from ouagents.training.adapter import BatchVecEnv, Step
 from ouagents.training.recipes import Recipe
+from ouagents.training.viewed import ViewedVecEnv
 
 
 class _Paid(ViewedVecEnv):
@@ -19,21 +21,22 @@ class _Paid(ViewedVecEnv):
 
 
 def new_model(
-    env_id: str,
-    arguments: Mapping[str, Any],
-    algo: str,
-    recipe: Recipe,
-    seed: int,
-    make: Callable[..., Any] = make_sb3_env,
+    environment: Environment, algo: str, recipe: Recipe, seed: int, make: Callable[..., Any] | None = None
 ) -> Any:
-    """An untrained model. `make(env_id, n_envs, **arguments)` gives its `VecEnv`."""
+    """An untrained model. `make(env_id, n_envs, **arguments)` may give its `VecEnv`, in place of the adapter."""
     import stable_baselines3 as sb3
     import torch
 
-    face = ouenvs.TaskEnv(env_id, **{key: value for key, value in arguments.items() if key != "max_episode_steps"})
-    quieter = _quiet_arguments(face, recipe.view) if recipe.quiet_rewards else {}
-    env = _Paid(make(env_id, recipe.n_envs, **{**arguments, **quieter}), recipe.view, face)
-    env.scale, env.gain_weight = recipe.reward_scale, face.arguments["info_weight"] if "info_weight" in quieter else 0.0
+    probe, quieter, gain_weight = environment.probe(), {}, 0.0
+    if recipe.quiet_rewards and (base := native(probe)) is probe:  # a wrapper may pay in any way
+        quieter = policy_set(probe).quiet_arguments(base, recipe.view)
+        gain_weight = base.arguments["info_weight"] if "info_weight" in quieter else 0.0
+    if make is None:
+        batch = BatchVecEnv(environment.make(recipe.n_envs, **quieter))
+        env = _Paid(batch, recipe.view, batch.env)
+    else:
+        env = _Paid(make(environment.name, recipe.n_envs, **environment.arguments | quieter), recipe.view, probe)
+    env.scale, env.gain_weight = recipe.reward_scale, gain_weight
     shared: dict[str, Any] = {
         "learning_rate": _Falling(recipe.learning_rate),
         "gamma": recipe.gamma,
@@ -50,16 +53,6 @@ def new_model(
         return sb3.SAC("MlpPolicy", env, buffer_size=300_000, learning_starts=5000, ent_coef="auto_0.1", **shared)
     own = {name: getattr(recipe, name) for name in ("n_steps", "n_epochs", "gae_lambda", "ent_coef")}
     return sb3.PPO("MlpPolicy", env, **own, **shared)
-
-
-def _quiet_arguments(face: Any, view: str) -> dict[str, Any]:
-    """What `Recipe.quiet_rewards` changes in the environment that the learner plays."""
-    given = face.arguments
-    if "dense" in given:
-        return {"dense": True}
-    is_race = given.get("stop_at") and given.get("step_cost", 0) > 0 and given["info_weight"] == 1
-    is_foreseen = view == "machines" and given["observer"] == "normative" and not given["switch_prob"]
-    return {"info_weight": 0} if is_race or is_foreseen else {}
 
 
 class _Falling:

@@ -6,8 +6,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from ouagents.policies.policy import task_name
-from ouagents.policies.views import VIEWS
+from ouagents.environments import AnyEnv
+from ouagents.policies.sets import find_view, policy_set
 from ouenvs import checks
 
 ALGORITHMS = ("ppo", "sac")
@@ -18,15 +18,14 @@ class Recipe:
     """How to train. Names that SB3 has too mean what they do there.
 
     Attributes:
-        view: How the network sees the task: see `ouagents.policies.views`.
+        view: How the network sees the task: "plain", or a view of its policy set.
         steps: Environment steps in all.
         width: Units in each hidden layer. Layers are ReLU.
         depth: Hidden layers.
         learning_rate: At the start. It falls in a line to 0, and so does PPO's `ent_coef`.
         reward_scale: Multiplies the rewards that the learner is given.
-        quiet_rewards: Keep the noise of the gains from the learner, where that leaves its aim as it is. In a race,
-            whose gains sum to nearly the same in every episode, it is paid for its steps alone. In the experiment it
-            is paid each trial's expected gain. In Identify it is paid `dense` rewards, which it never sees as input.
+        quiet_rewards: Keep the noise of the gains from the learner, where that leaves its aim as it is. Each policy
+            set says how, in its `quiet_arguments`.
     """
 
     view: str
@@ -46,7 +45,6 @@ class Recipe:
     ent_coef: float = 0.01
 
     def __post_init__(self) -> None:
-        checks.choice("view", self.view, VIEWS)
         checks.flag("quiet_rewards", self.quiet_rewards)
         counts = {"steps": 2**53, "n_envs": 2**16, "width": 4096, "depth": 16, "n_steps": 2**16, "n_epochs": 1000}
         for name, most in counts.items():
@@ -62,31 +60,20 @@ class Recipe:
 RECIPE_KEYS = tuple(field.name for field in fields(Recipe))
 _PPO_ONLY = RECIPE_KEYS[RECIPE_KEYS.index("n_steps") :]
 
-# By the name of the task's class.
-_PPO = {
-    "Intervene": Recipe(view="moves", steps=1_500_000, gae_lambda=0.5),
-    "Identify": Recipe(view="belief", steps=3_000_000, gae_lambda=0.7, ent_coef=0.0, reward_scale=5.0),
-    "Control": Recipe(
-        view="steering", steps=5_000_000, n_steps=64, gamma=0.98, ent_coef=0.02, learning_rate=3e-3, reward_scale=0.05
-    ),
-    "Predict": Recipe(view="belief", steps=1_000_000, gamma=0.0, ent_coef=0.0),
-    "Judge": Recipe(view="belief", steps=5_000_000, n_steps=60, gamma=1.0, gae_lambda=0.9, ent_coef=0.0),
-    "Experiment": Recipe(
-        view="machines", steps=4_000_000, n_steps=40, gamma=1.0, gae_lambda=0.6, learning_rate=3e-3, reward_scale=5.0
-    ),
-}
 
-
-def recipe_for(env: Any, algo: str, changes: Mapping[str, Any]) -> Recipe:
+def recipe_for(env: AnyEnv, algo: str, changes: Mapping[str, Any]) -> Recipe:
     """The task's recipe, with a user's changes."""
-    checks.known("training setting", changes, RECIPE_KEYS)
-    recipe = _PPO[task_name(env)]
+    found = policy_set(env)
+    checks.known("setting in the task's `training`:", found.training, RECIPE_KEYS)
+    recipe = Recipe(**found.training)
     if checks.choice("algorithm", algo, ALGORITHMS) == "sac":
         sac = {"steps": 1_000_000, "n_envs": 64, "batch_size": 256, "width": 128, "gamma": min(recipe.gamma, 0.95)}
-        recipe = replace(recipe, view="belief", quiet_rewards=False, **sac)  # type: ignore[arg-type]
+        view = "plain" if recipe.view == "plain" else "belief"
+        recipe = replace(recipe, view=view, quiet_rewards=False, **sac)  # type: ignore[arg-type]
         if idle := [key for key in _PPO_ONLY if changes.get(key, getattr(recipe, key)) != getattr(recipe, key)]:
             raise ValueError(f"{idle[0]} is a setting of ppo, and has no effect on sac")
     recipe = replace(recipe, **changes)
-    if isinstance(VIEWS[recipe.view](env, 1).action_space, gym.spaces.Discrete) and algo == "sac":
-        raise ValueError(f"sac needs continuous actions, which the view {recipe.view!r} lacks: use 'belief' or 'plain'")
+    if isinstance(find_view(recipe.view, env)(env, 1).action_space, gym.spaces.Discrete) and algo == "sac":
+        mend = "use ppo" if recipe.view == "plain" else "use 'belief' or 'plain'"
+        raise ValueError(f"sac needs continuous actions, which the view {recipe.view!r} lacks here: {mend}")
     return recipe

@@ -1,70 +1,29 @@
 """One training run: its evaluations, its checkpoints, and the policy that it leaves."""
 
-import json
-import shlex
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-import ouenvs
-from ouagents.evaluation import make_batch, run_episodes
+from ouagents.environments import Wrapper, as_json, native
+from ouagents.evaluation import run_episodes
 from ouagents.policies.network import SavedPolicy
-from ouagents.policies.policy import task_name
 from ouagents.seeds import training_seed
 from ouagents.training.export import from_parameters
 from ouagents.training.folder import PLOT, earlier_run, save_checkpoint, save_curve, whole_policy
-from ouagents.training.recipes import RECIPE_KEYS, Recipe, recipe_for
+from ouagents.training.job import Job
 from ouenvs import checks
 from ouenvs.storage import locked, staged
-from ouenvs.terminal.shell import format_setting
 
-_EVALUATIONS, _EPISODES = 10, 500
+_EVALUATIONS = 10
+_EPISODES, _SINGLE_EPISODES = 500, 50  # in each: of a native env, and of one that is stepped env by env
 # The learning curve has evaluation episodes of its own, apart from those of any seed that a user is likely to give.
 _CURVE_SEED = 2**100
-
-
-@dataclass(frozen=True)
-class Job:
-    """All that decides a training run."""
-
-    env_id: str
-    algo: str
-    seed: int
-    arguments: dict[str, Any]
-    recipe: Recipe
-    deterministic: bool | None = None
-
-    @classmethod
-    def checked(
-        cls, env_id: str, algo: str, seed: int, settings: Mapping[str, Any], deterministic: bool | None = None
-    ) -> "Job":
-        """`settings` mixes the recipe's with the environment's."""
-        name, algo = ouenvs.checked_id(env_id), algo.lower()
-        checks.known("setting", settings, [*RECIPE_KEYS, *ouenvs.default_arguments(name), "max_episode_steps"])
-        changes = {key: value for key, value in settings.items() if key in RECIPE_KEYS}
-        arguments = {key: value for key, value in settings.items() if key not in RECIPE_KEYS}
-        env = make_batch(name, 1, arguments)
-        if task_name(env) in ("Intervene", "Experiment") and env.observer is None:
-            raise ValueError(
-                f"without an observer, {name} pays for nothing: set observer=normative, or train another id"
-            )
-        way = None if deterministic is None else checks.flag("deterministic", deterministic)
-        return cls(name, algo, checks.integer("seed", seed), arguments, recipe_for(env, algo, changes), way)
-
-    @property
-    def command(self) -> str:
-        """The command that runs it, whatever the task's defaults may become."""
-        options = [
-            word for pair in (self.arguments | asdict(self.recipe)).items() for word in ("--set", format_setting(*pair))
-        ]
-        options += {None: [], True: ["--deterministic"], False: ["--sampled"]}[self.deterministic]
-        return shlex.join(["ouagents", "train", self.env_id, "--algo", self.algo, "--seed", str(self.seed), *options])
 
 
 def train(
@@ -74,15 +33,26 @@ def train(
     seed: int = 0,
     resume: bool = False,
     deterministic: bool | None = None,
+    wrappers: Sequence[Wrapper] = (),
     **settings: Any,
 ) -> pd.DataFrame:
-    """Train a policy into the folder `out`, which `load_policy` then takes, and return its learning curve.
+    """Train a policy with Stable-Baselines3, and save it.
 
-    `settings` are the environment's arguments and changes to the task's `Recipe`, such as `steps`. With `resume`, an
-    earlier run in that folder goes on from its last checkpoint. `deterministic` is what the policy's card is to say:
-    by default, whichever of sampling and the likeliest action has the higher return at the end.
+    Args:
+        env_id: Any registered Gymnasium id with Box or Discrete spaces, "module:Id", or the file of your own task.
+        out: The run's folder, which `load_policy` then takes.
+        algo: "ppo" or "sac".
+        seed: Of the network and of its episodes.
+        resume: Whether an earlier run in that folder goes on from its last checkpoint.
+        deterministic: Whether the saved policy takes its likeliest action. By default, whichever way has the higher
+            return at the end.
+        wrappers: Functions of the vector env, or their "module:object", the innermost first. They are not saved.
+        **settings: The environment's arguments, and changes to the task's training settings, such as `steps`.
+
+    Returns:
+        The learning curve: a row for each evaluation, with the steps `trained` and the means of `evaluate`'s columns.
     """
-    return run_job(Job.checked(env_id, algo, seed, settings, deterministic), Path(out), resume)[1]
+    return run_job(Job.checked(env_id, algo, seed, settings, deterministic, wrappers), Path(out), resume)[1]
 
 
 def assess(job: Job, policy: SavedPolicy, is_last: bool = True) -> tuple[SavedPolicy, dict[str, float]]:
@@ -92,7 +62,8 @@ def assess(job: Job, policy: SavedPolicy, is_last: bool = True) -> tuple[SavedPo
     """
     is_open = is_last and job.deterministic is None
     ways = [policy.playing(way) for way in ((False, True) if is_open else (bool(job.deterministic),))]
-    tables = [run_episodes(job.env_id, each, _EPISODES, _CURVE_SEED, job.arguments).episodes for each in ways]
+    episodes = _EPISODES if job.environment.is_native else _SINGLE_EPISODES
+    tables = [run_episodes(job.environment, each, episodes, _CURVE_SEED).episodes for each in ways]
     best, table = max(zip(ways, tables, strict=True), key=lambda pair: pair[1]["return"].mean())
     return best, table.drop(columns="episode").mean().to_dict()
 
@@ -110,7 +81,7 @@ def run_job(
     if out and resume and not out.is_dir():
         raise FileNotFoundError(f"there is no run to resume in {out}")
     with locked(out) if out else nullcontext():
-        return _learn(job, out, earlier_run(out, _identity(job), resume) if out else None, advance, report, threads)
+        return _learn(job, out, earlier_run(out, job.identity, resume) if out else None, advance, report, threads)
 
 
 def _learn(
@@ -126,7 +97,7 @@ def _learn(
 
     from ouagents.training.learner import new_model
 
-    model, recipe, began = new_model(job.env_id, job.arguments, job.algo, job.recipe, job.seed), job.recipe, time.time()
+    model, recipe, began = new_model(job.environment, job.algo, job.recipe, job.seed), job.recipe, time.time()
     rows: list[dict[str, float]] = []
     if earlier:
         model.set_parameters(earlier["parameters"])
@@ -140,13 +111,15 @@ def _learn(
 
     def snapshot() -> SavedPolicy:
         card = {
-            "env_id": job.env_id,
+            "env_id": job.environment.name,
             "view": recipe.view,
             "algo": job.algo,
             "seed": job.seed,
             "steps": model.num_timesteps,
         }
-        card |= {"given": job.arguments, "arguments": make_batch(job.env_id, 1, job.arguments).arguments}
+        given, base = as_json(job.environment.arguments), native(job.environment.probe())
+        card |= {"given": given, "arguments": as_json(base.arguments) if base else given}
+        card |= {"wrappers": job.environment.wrapper_names}
         libraries = {name: version(name) for name in ("ouenvs", "gymnasium", "stable-baselines3", "torch", "numpy")}
         card |= {"recipe": asdict(recipe), "libraries": libraries, "command": job.command}
         return from_parameters(model.policy.state_dict(), "relu", card)
@@ -203,11 +176,12 @@ def _learn(
     finally:
         torch.set_num_threads(usual)
         model.logger.close()
+        model.env.close()
     if out:
         from ouagents.plots import plot_learning
 
         with staged(out / PLOT) as draft:
-            plot_learning(pd.DataFrame(rows), f"{job.algo} on {job.env_id}", draft)
+            plot_learning(pd.DataFrame(rows), f"{job.algo} on {job.environment.name}", draft)
     return policy, pd.DataFrame(rows)
 
 
@@ -217,13 +191,7 @@ def _silent_logger() -> Any:
     return Logger(None, [])
 
 
-def _identity(job: Job) -> dict[str, Any]:
-    """What must stay the same when a run is resumed. More steps may be asked for."""
-    settings = job.arguments | {key: value for key, value in asdict(job.recipe).items() if key != "steps"}
-    return json.loads(json.dumps({"id": job.env_id, "algo": job.algo, "seed": job.seed, **settings}))
-
-
 def _state(job: Job, model: Any, rows: list[dict[str, float]]) -> dict[str, Any]:
-    state = {"version": 1, "job": _identity(job), "steps": model.num_timesteps, "curve": rows}
+    state = {"version": 1, "job": job.identity, "steps": model.num_timesteps, "curve": rows}
     temperature = {"log_ent_coef": model.log_ent_coef.detach()} if job.algo == "sac" else {}
     return state | {"parameters": model.get_parameters()} | temperature

@@ -1,7 +1,6 @@
 """People's own interventions, scored as if they had run the discovery race."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import pandas as pd
 
@@ -10,7 +9,7 @@ import ouenvs
 _LEFT_OUT = ("belief shown", "cut short")  # conditions
 
 
-def evaluate_recordings(recordings: Iterable[Any]) -> pd.DataFrame:
+def evaluate_recordings(recordings: Iterable[ouenvs.Recording]) -> pd.DataFrame:
     """`evaluate`'s table for `OUDiscover-v0`, with a row for each recorded OU trial.
 
     The race's observer watches what the person did. The episode ends when it is sure, or with the trial. Practice,
@@ -34,12 +33,10 @@ def evaluate_recordings(recordings: Iterable[Any]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _race(episode: Any) -> dict[str, float]:
-    model = ("omega", "sigma", "bound", "strengths", "link_prob", "max_parents")
+def _race(episode: ouenvs.Episode) -> dict[str, float]:
     values, held = episode.steps["values"], episode.steps["held"]
-    env = ouenvs.TaskEnv(
-        "OUDiscover-v0", n=values.shape[1], **{k: v for k, v in episode.arguments.items() if k in model}
-    )
+    model = ouenvs.OUModel.from_arguments({**episode.arguments, "n": values.shape[1]})
+    env = ouenvs.TaskEnv("OUDiscover-v0", **vars(model))
     observer = env.new_observer(stop_at=env.arguments["stop_at"])
     first = last = observer.update({"values": values[0], "held": held[0]}, began=True)
     steps = 0

@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import ouenvs
 from ouagents.policies.policy import Array
+from ouagents.policies.scripted import ALL, Lanes, Reader, of_lanes
 from ouenvs import checks
 
 
@@ -34,27 +36,27 @@ class Outlook(NamedTuple):
     alignment: Array
 
 
-class Foresight:
+class ExpectedGain:
     """Reads an observer's belief.
 
     If the belief leaves the pull on an effect with variance V, a step tells ½ ln(1 + ω² V / σ²) nats about it, in the
     Gaussian approximation. A held value acts only on the step after, and the held variable's own step tells nothing.
     """
 
-    def __init__(self, settings: Any, hypotheses: Any) -> None:
-        self.settings, self.hypotheses, self.causes, n = settings, hypotheses, hypotheses.causes, settings.n
+    def __init__(self, hypotheses: Any) -> None:
+        self.hypotheses, self.causes, n = hypotheses, hypotheses.causes, hypotheses.model.n
         size = hypotheses.size * (24 * hypotheses.slots + 24 * len(hypotheses.effects))
         checks.fits_in_memory(f"looking ahead on {n} variables", size, "lower max_parents, or use observer='local'")
         self.strengths = hypotheses.strengths(np.arange(hypotheses.size)).astype(np.float32)
         self.powers = np.concatenate([self.strengths.T, self.strengths.T**2])
         self.by_cause = np.argsort(self.causes.ravel(), kind="stable").reshape(n, n - 1)
-        self.sharpness = np.float32(min((settings.omega * settings.bound / settings.sigma) ** 2, 1e20))
-        self.precision = np.float32(settings.bound / settings.sigma)
-        self.reach = np.float32(min((settings.hand_speed or np.inf) / settings.bound, 2))
 
-    def outlook(self, log_weights: Array, values: Array) -> Outlook:
-        """From an observer's `log_weights`, and (n, lanes) values as shares of the bound."""
+    def outlook(self, log_weights: Array, values: Array, settings: Any, chosen: Lanes = ALL) -> Outlook:
+        """From (factors, options, lanes) log weights and (n, lanes) shares of the bound, in an env's `chosen` lanes."""
         (n, lanes), effects = values.shape, self.hypotheses.effects
+        omega, sigma, bound = (of_lanes(each, chosen) for each in (settings.omega, settings.sigma, settings.bound))
+        sharpness, precision = np.float32(np.minimum((omega * bound / sigma) ** 2, 1e20)), np.float32(bound / sigma)
+        omega, stride = np.asarray(omega, np.float32), reach(settings, chosen)
         weights = np.exp(np.maximum(log_weights, -40))
         total = weights.sum(1, keepdims=True)
         weights /= total
@@ -72,42 +74,40 @@ class Foresight:
             return average, (weighted * deviation).sum(1, keepdims=True), weighted
 
         def drift(start: Array, pull: Array) -> Array:
-            return start + self.settings.omega * (pull - start)
+            return ouenvs.expected_value(start, pull, omega)
+
+        def nats(variance: Array, aim: Array) -> Array:
+            """From the pull's variance, for an effect that heads for `aim`. Past the bound, little of it is seen."""
+            share = np.clip(0.82 - 0.25 * ((np.abs(aim) - 1) * precision), 0.02, 1)  # about a censored Gaussian's
+            return 0.5 * np.log(1 + sharpness * np.maximum(variance, 0)) * share
 
         pull, unsure, _ = spread(values)
-        now = per_effect(self._nats(unsure, drift(values[effects, None], pull)))
+        now = per_effect(nats(unsure, drift(values[effects, None], pull)))
         drifted = np.clip(drift(values, per_effect(pull)), -1, 1)
         pull, unsure, weighted = spread(drifted)
         aim = drift(drifted[effects, None], pull)
-        covariance, base = self.strengths.T @ weighted, self._nats(unsure, aim)
+        covariance, base = self.strengths.T @ weighted, nats(unsure, aim)
 
         scores = np.empty((2 * n + 1, lanes), np.float32)
         scores[-1] = now.sum(0) + base.sum((0, 1))
         for down, direction in enumerate((1, -1)):
-            shift = (np.clip(values + direction * self.reach, -1, 1) - drifted)[self.causes]
+            shift = (np.clip(values + direction * stride, -1, 1) - drifted)[self.causes]
             moved = unsure + shift * (2 * covariance + shift * variance)
-            change = self._nats(moved, aim + self.settings.omega * mean * shift) - base
+            change = nats(moved, aim + omega * mean * shift) - base
             scores[down:-1:2] = scores[-1] - now + change.reshape(-1, lanes)[self.by_cause].sum(1)
         doubt = np.log(per_effect(total - 1) + 1e-6)
         alignment = covariance / np.sqrt(variance * unsure + 1e-9)
         links = (array.reshape(n, n - 1, lanes) for array in (mean, variance, alignment))
         return Outlook(scores, now, per_effect(base), doubt, *links)
 
-    def _nats(self, variance: Array, aim: Array) -> Array:
-        """From the pull's variance, for an effect that is heading for `aim`. Past the bound, little of it is seen."""
-        signal = self.sharpness * np.maximum(variance, 0)
-        beyond = (np.abs(aim) - 1) * self.precision
-        return 0.5 * np.log(1 + signal) * np.clip(0.82 - 0.25 * beyond, 0.02, 1)  # about a censored Gaussian's share
+
+def reach(settings: Any, lanes: Lanes = ALL) -> Any:
+    """How far a hand moves in a step, as a share of the bound."""
+    speed = np.asarray(of_lanes(settings.hand_speed, lanes), float)  # NaN for a hand that jumps
+    return np.float32(np.fmin(speed / of_lanes(settings.bound, lanes), 2))
 
 
-def move_actions(n: int) -> Array:
-    """(2n + 1, 2n) the grips and positions of each move."""
-    actions, moves = np.zeros((2 * n + 1, 2 * n), np.float32), np.arange(2 * n)
-    actions[moves, moves // 2], actions[moves, n + moves // 2] = 1, 1 - 2 * (moves % 2)
-    return actions
-
-
-def watch_sliders(observer: Any, settings: Any, obs: Array, began: Array, stepped: Array | None = None) -> Any:
-    """Feed an observer with the values and holds at the start of OU observations."""
-    n = settings.n
-    return observer.update({"values": obs[:, :n] * settings.bound, "held": obs[:, n : 2 * n] > 0}, began, stepped)
+def move_actions(reader: Reader) -> Array:
+    """(2n + 1, action) the action of each move."""
+    grips = np.eye(reader.settings.n + 1, reader.settings.n).repeat(2, 0)[:-1]
+    return reader.actions(grips=grips, positions=grips * np.resize([1, -1], len(grips))[:, None] + 0)

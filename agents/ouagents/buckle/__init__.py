@@ -1,0 +1,1 @@
+"""Policies, views and training settings for the BUCKLE tasks."""
