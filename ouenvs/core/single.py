@@ -89,7 +89,7 @@ class TaskEnv(BaseEnv, gym.Env[Observation, NDArray[np.float32]]):
         return self.arguments[name] if name in self.adjustable else super().get_wrapper_attr(name)
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
-        """How Gymnasium's sync and async vector envs reach `set_attr`."""
+        # This is how Gymnasium's sync and async vector envs reach `set_attr`.
         if name not in self.arguments:
             return super().set_wrapper_attr(name, value, force=force)
         self.set_attr(name, value)

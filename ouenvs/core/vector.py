@@ -147,7 +147,11 @@ class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
         return obs, scores, ends, info
 
     def render(self) -> tuple[Any, ...] | None:
-        """A frame for each env. In human mode, the first nine share a window."""
+        """Show each env.
+
+        Returns:
+            A frame for each; or None in human mode, where the first nine share a window.
+        """
         return self._frames()
 
     def close_extras(self, **kwargs: Any) -> None:

@@ -10,11 +10,11 @@ import numpy as np
 import pygame
 from pygame import FRect, Vector2
 
-from ouenvs.drawing.scene import Part
+from ouenvs.drawing.scene import Array, Part
 
 WIDTH, HEIGHT, GAP = 960, 600, 10
 Colour = tuple[int, int, int]
-Point = Any  # a pair of numbers
+Point = Sequence[float] | Vector2
 
 PAPER, WHITE, RULE, GREY, SOFT, INK = (
     (238, 241, 245),
@@ -79,8 +79,14 @@ def _lettering(text: str, pixels: int, bold: bool, colour: Colour, wrap: int) ->
 class Canvas:
     """The page, as large as fits in the middle of a surface.
 
+    Lengths are in the page's units, from its top left. A point is (x, y), a box is a `pygame.FRect`, and a colour is
+    (red, green, blue) from 0 to 255.
+
     Attributes:
         parts: For each part that was drawn, the area that answers to a click and the one that its values span.
+
+    Args:
+        surface: What it draws on. It is cleared.
     """
 
     def __init__(self, surface: pygame.Surface) -> None:
@@ -91,31 +97,75 @@ class Canvas:
         surface.fill(PAPER)
 
     def to_pixels(self, point: Point) -> tuple[float, float]:
-        """Where a point of the page lies on the surface."""
+        """Where a point of the page lies on the surface.
+
+        Args:
+            point: On the page.
+
+        Returns:
+            (x, y) in pixels.
+        """
         return self._left + float(point[0]) * self.zoom, self._top + float(point[1]) * self.zoom
 
     def offer(self, part: Part, area: FRect, span: FRect | None = None) -> None:
-        """Make an area answer to the mouse."""
+        """Make an area answer to the mouse.
+
+        Args:
+            part: What the game's `click` and `drag` are told.
+            area: Where a press counts.
+            span: What their `share` runs along; by default the area.
+        """
         self.parts[part] = area, span or area
 
     def part_at(self, pixel: Point) -> Part | None:
-        """What is under the mouse."""
+        """What is under the mouse.
+
+        Args:
+            pixel: The mouse's place on the surface.
+
+        Returns:
+            The part, or None.
+        """
         point = self._to_page(pixel)
         return next((part for part, (area, _) in self.parts.items() if area.collidepoint(point)), None)
 
     def share_at(self, part: Part, pixel: Point) -> float:
-        """How far along a part the mouse is, from 0 at its left or bottom to 1."""
+        """How far along a part the mouse is.
+
+        Args:
+            part: One that was offered.
+            pixel: The mouse's place on the surface.
+
+        Returns:
+            From 0 at the part's left or bottom, to 1.
+        """
         (x, y), span = self._to_page(pixel), self.parts[part][1]
         return min(max((x - span.x) / span.w if span.w > span.h else (span.bottom - y) / span.h, 0.0), 1.0)
 
     def box(self, box: FRect, colour: Colour, radius: float = 0, edge: float = 0) -> None:
-        """Filled, or with `edge` an outline of that width."""
+        """A rectangle.
+
+        Args:
+            box: Its place.
+            colour: Its colour.
+            radius: Of its corners.
+            edge: The width of its outline, or 0 to fill it.
+        """
         (left, top), (right, bottom) = (map(round, self.to_pixels(corner)) for corner in (box.topleft, box.bottomright))
         rect = (left, top, max(right - left, 1), max(bottom - top, 1))
         pygame.draw.rect(self.surface, colour, rect, self._width(edge), round(radius * self.zoom))
 
     def panel(self, box: FRect, title: str = "", note: str = "") -> FRect:
-        """A white card. Returns the room inside it."""
+        """A white card.
+
+        Args:
+            box: Its place.
+            title: At its top left.
+            note: At its top right.
+
+        Returns:
+            The room inside it.
+        """
         self.box(box, WHITE, 8)
         self.text(title, (box.x + 12, box.y + 16), 13, SOFT, "midleft", bold=True)
         self.text(note, (box.right - 12, box.y + 16), 12, SOFT, "midright")
@@ -123,31 +173,59 @@ class Canvas:
         return FRect(box.x + 12, box.y + top, box.w - 24, box.h - top - 8)
 
     def disc(self, centre: Point, radius: float, colour: Colour, rim: Colour | None = None) -> None:
-        """A filled circle."""
+        """A filled circle.
+
+        Args:
+            centre: Its place.
+            radius: Its size.
+            colour: Inside it.
+            rim: The colour of its edge, if that differs.
+        """
         if rim is not None:
             self.disc(centre, radius, rim)
             radius -= min(2, radius / 4)
         pygame.draw.aacircle(self.surface, colour, self.to_pixels(centre), max(radius * self.zoom, 1))
 
     def polygon(self, points: Sequence[Point], colour: Colour) -> None:
-        """Filled, with smooth edges."""
+        """Filled, with smooth edges.
+
+        Args:
+            points: Its corners.
+            colour: Inside it.
+        """
         pixels = [(round(x), round(y)) for x, y in map(self.to_pixels, points)]
         pygame.draw.polygon(self.surface, colour, pixels)
         pygame.draw.aalines(self.surface, colour, True, pixels)
 
     def line(self, start: Point, end: Point, colour: Colour, width: float = 1) -> None:
-        """A straight line, at any angle."""
+        """A straight line, at any angle.
+
+        Args:
+            start: One end.
+            end: The other.
+            colour: Its colour.
+            width: Its thickness.
+        """
         ends = self.to_pixels(start), self.to_pixels(end)
         if start[0] == end[0] or start[1] == end[1]:
             pygame.draw.line(self.surface, colour, *ends, self._width(width))
         else:
             pygame.draw.aaline(self.surface, colour, *ends, self._width(width))
 
-    def curve(self, x: Any, y: Any, colour: Colour, width: float = 2) -> None:
-        """A line through many points."""
+    def curve(self, x: Array, y: Array, colour: Colour, width: float = 2) -> None:
+        """A line through many points.
+
+        Args:
+            x: (points,) from the left.
+            y: (points,) from the top.
+            colour: Its colour.
+            width: Its thickness.
+        """
         if len(x) < 2:
             return
         pixels, count = np.column_stack([x, y]) * self.zoom + (self._left, self._top), self._width(width)
+        if len(pixels) == 2:  # pygame draws the ends of a single segment differently from run to run
+            pixels = np.linspace(*pixels, 3)
         for shift in np.arange(count) - (count - 1) / 2:
             pygame.draw.aalines(self.surface, colour, False, (pixels + shift * np.array([0.5, 1])).tolist())
 
@@ -161,7 +239,20 @@ class Canvas:
         bold: bool = False,
         wrap: float = 0,
     ) -> FRect:
-        """Write with the `anchor` of the text's box at `point`, and return that box."""
+        """Write.
+
+        Args:
+            text: One line or several.
+            point: Where its anchor goes.
+            size: The height of the letters.
+            colour: Their colour.
+            anchor: A point of a `pygame.FRect`, such as "topleft".
+            bold: Whether they are bold.
+            wrap: The width at which lines break, or 0 for none.
+
+        Returns:
+            The text's box.
+        """
         box = FRect(point, (0, 0))
         if text:
             image = _lettering(text, max(round(size * self.zoom), 4), bold, colour, round(wrap * self.zoom))
@@ -188,11 +279,28 @@ class Canvas:
         return self.text(text, point, size, INK, "midleft", bold)
 
     def width_of(self, text: str, size: float, bold: bool = False) -> float:
-        """How wide a line of text would be."""
+        """How wide a line of text would be.
+
+        Args:
+            text: The line.
+            size: The height of the letters.
+            bold: Whether they are bold.
+
+        Returns:
+            The width.
+        """
         return _lettering(text, max(round(size * self.zoom), 4), bold, INK, 0).get_width() / self.zoom
 
     def button(self, part: Part, box: FRect, label: str, chosen: bool = True, size: float = 14) -> None:
-        """Something to click."""
+        """Something to click.
+
+        Args:
+            part: What the game's `click` is told.
+            box: Its place.
+            label: The words on it.
+            chosen: Whether it is dark.
+            size: The height of the letters.
+        """
         self.box(box, INK if chosen else RULE, 6)
         self.text(label, box.center, size, WHITE if chosen else INK, bold=True)
         self.offer(part, box)

@@ -44,31 +44,61 @@ class Metronome:
 
 
 class Activity:
-    """Something that fills the window until it is `done`. The mouse's `share` is as in `Canvas.share_at`."""
+    """Something that fills the window until it is `done`."""
 
     done = False
 
     def draw(self, canvas: Canvas) -> None:
-        """Draw it as it is now."""
+        """Draw it as it is now.
+
+        Args:
+            canvas: The page.
+        """
         raise NotImplementedError
 
     def advance(self, now: float) -> float | None:
-        """Let time pass. May return the time at which it must be called again."""
+        """Let time pass.
+
+        Args:
+            now: The time, in seconds.
+
+        Returns:
+            The time at which it must be called again, or None if the next frame will do.
+        """
 
     def go(self) -> None:
         """The button beside the prompt, or Enter, was pressed."""
 
     def key_down(self, key: int, shift: bool) -> None:
-        """A key was pressed."""
+        """A key was pressed.
+
+        Args:
+            key: Its code, such as `pygame.K_LEFT` or `ord("a")`.
+            shift: Whether Shift is down.
+        """
 
     def key_up(self, key: int) -> None:
-        """A key was let go."""
+        """A key was let go.
+
+        Args:
+            key: Its code.
+        """
 
     def click(self, part: Part, share: float) -> None:
-        """The mouse was pressed on a part."""
+        """The mouse was pressed on a part.
+
+        Args:
+            part: As it was given to `Canvas.offer` or `Canvas.button`.
+            share: How far along the part, from 0 to 1.
+        """
 
     def drag(self, part: Part, share: float) -> None:
-        """The mouse moved, still pressed since it was on this part."""
+        """The mouse moved, still pressed since it was on this part.
+
+        Args:
+            part: The one that was clicked.
+            share: How far along it the mouse is now, from 0 to 1.
+        """
 
     def release(self) -> None:
         """The mouse was let go."""

@@ -19,7 +19,14 @@ _MP4_COMMENT = "Drawn by ouenvs"
 
 
 def check_film(path: Path, width: int, overwrite: bool, frames: int = 0) -> None:
-    """Refuse, before any work, a film that could not be saved."""
+    """Refuse, before any work, a film that could not be saved.
+
+    Args:
+        path: A .gif or an .mp4.
+        width: In pixels.
+        overwrite: Whether a film of ours may be replaced.
+        frames: How many there will be, if that is known.
+    """
     if checks.choice("kind of film", path.suffix.lower(), (".gif", ".mp4")) == ".mp4":
         checks.extra("imageio_ffmpeg", "video")
     checks.integer("width", width, 160, 7680)

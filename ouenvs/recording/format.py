@@ -82,6 +82,9 @@ class Recorder:
         If a table cannot take them, as when a spreadsheet has locked it, they wait in the description, where readers
         find them. Any later call, even one without episodes, moves them on.
 
+        Args:
+            *episodes: Finished ones.
+
         Raises:
             OSError: Nothing could be written, as on a full disk. The same episodes may be added again.
         """
@@ -127,12 +130,24 @@ def store_waiting(folder: Path) -> None:
 
 
 def write_recording(folder: str | Path, recording: Recording) -> None:
-    """Store a whole recording in a new folder."""
+    """Store a whole recording in a new folder.
+
+    Args:
+        folder: A new or empty one.
+        recording: What to store.
+    """
     Recorder(folder, recording.participant, recording.details).add(*recording.episodes)
 
 
 def read_recording(folder: str | Path) -> Recording:
-    """The finished episodes of the recording in `folder`."""
+    """The finished episodes of the recording in `folder`.
+
+    Args:
+        folder: It holds a `recording.json`.
+
+    Returns:
+        The recording.
+    """
     folder = Path(folder)
     description = _read_description(folder)
     try:
@@ -144,7 +159,14 @@ def read_recording(folder: str | Path) -> Recording:
 
 
 def read_recordings(root: str | Path) -> list[Recording]:
-    """Every recording in `root` or below it, in the order of their paths."""
+    """Every recording in `root` or below it, in the order of their paths.
+
+    Args:
+        root: A recording, or a folder of them at any depth.
+
+    Returns:
+        At least one recording.
+    """
     return [read_recording(folder) for folder in recording_folders(root)]
 
 
@@ -161,7 +183,15 @@ def recording_folders(root: str | Path) -> list[Path]:
 
 
 def participant_folder(root: str | Path, participant: str) -> Path:
-    """A folder directly in `root` for this name alone. Letters and digits stay; the rest is %-escaped."""
+    """A folder directly in `root` for this name alone. Letters and digits stay; the rest is %-escaped.
+
+    Args:
+        root: The folder of an experiment.
+        participant: Any name of one line.
+
+    Returns:
+        The path, which is not made.
+    """
     name = re.sub(
         r"[^\w-]",
         lambda sign: "".join(f"%{byte:02X}" for byte in sign[0].encode()),
