@@ -27,8 +27,8 @@ def picture_of(task: Task | None) -> type[Scene]:
 
 def belief_of(observer: Observer, numbers: Array, entropy: Array) -> Belief:
     """An observer's belief for a scene. One of a user's own goes by the name of its class."""
-    name = str(observer.settings.observer)
-    return Belief(type(observer).__name__ if ":" in name else name, numbers, entropy, observer.has_family_layout)
+    name, own = str(observer.settings.observer), type(observer).__name__.removesuffix("Observer") or "own"
+    return Belief(own if ":" in name else name, numbers, entropy, observer.has_family_layout)
 
 
 def shown_truth(truth: Array) -> Array | None:
@@ -70,9 +70,7 @@ class Renderer:
             self._make_room()
         self._observer, self._obs = observer, b"" if observer is None else obs.tobytes()
         began, taken = (None, action.tobytes()) if order == STEP else (task.shared.began.read()[:, 0], self._no_action)
-        own = task.numpy_rules and task._further_series() | {
-            name: rows.copy() for name, rows in task.numpy_rules.evidence.items()
-        }
+        own = task.numpy_rules and task._series_with(task.numpy_rules.evidence)
         self._calls.append((began, own, numbers.tobytes(), flags.tobytes(), scores.tobytes(), taken))
         if self._mode == "human" and order != RESTART:
             self.render()
@@ -102,7 +100,7 @@ class Renderer:
         )
         series = {"action": actions.reshape(count, lanes, -1), "reward": scores[:, REWARD]}
         series = {name: np.array([call[name] for call in own]) for name in own[-1] or ()} | series
-        latest = {} if task.numpy_rules else task._further_series()
+        latest = {} if task.numpy_rules else task._series_with({})
         counted = np.ones((count, lanes), bool)
         for call, mask in enumerate(began):
             if mask is not None:

@@ -260,12 +260,12 @@ class Task:
         own = self.numpy_rules and self.numpy_rules.evidence
         return own or self.evidence()
 
-    def _further_series(self) -> dict[str, Array]:
-        """Copies of `series`, and of the added parts of the observation whose names can head a column."""
+    def _series_with(self, evidence: Mapping[str, ArrayLike]) -> dict[str, Array]:
+        """Copies of some evidence, of the added parts of the observation that can name a column, and of `series`."""
         self.random._use(SHOWING)  # so that `observe` draws what it drew for the observation
         seen = {key: part for key, part in self.observe().items() if key.isidentifier() and key not in _RESERVED}
-        further = {**seen, **self.series()}
-        return {key: np.array(rows) if np.ndim(rows) else np.full(self.lanes, rows) for key, rows in further.items()}
+        series = {**evidence, **seen, **self.series(), **evidence}
+        return {key: np.array(rows) if np.ndim(rows) else np.full(self.lanes, rows) for key, rows in series.items()}
 
     # What a built-in task fills in.
 

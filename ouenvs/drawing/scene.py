@@ -101,9 +101,7 @@ class Scene:
         """
         rows = {name: self.latest(name) for name in self.steps if name not in _OF_EVERY_TASK}
         rows |= {"belief": self.belief and self.belief.numbers, "truth": self.truth}
-        return [
-            f"{name}: {spell_all(row)}" for name, row in rows.items() if row is not None and not np.isnan(row).all()
-        ]
+        return [f"{name}: {spell_all(row)}" for name, row in rows.items() if row is not None]
 
     def latest(self, series: str) -> Any:
         """The last row of a series.

@@ -28,8 +28,8 @@ class EpisodeLog:
 
     def add(self, action: ArrayLike, reward: float, info: Mapping[str, Any], **extra: float) -> None:
         """Note a step. NaN in the action is an answer that was not given; `extra` are further series."""
-        row = {name: np.array(info[name]) for name in self._evidence}
-        row |= {name: rows[0] for name, rows in self._task._further_series().items() if name not in row}
+        series = self._task._series_with({name: [info[name]] for name in self._evidence})
+        row = {name: rows[0] for name, rows in series.items()}
         for name, value in {**row, "action": np.array(action, np.float32), "reward": float(reward), **extra}.items():
             self._rows[name].append(value)
         self._truth = self._task.truth()[0].copy()

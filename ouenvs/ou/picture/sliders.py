@@ -10,6 +10,7 @@ from ouenvs.ou.picture.scene import SliderScene, link_names, spell_value, streng
 from ouenvs.ou.tasks.control import BAND_HALF_WIDTH, Y
 
 _TRACE_STEPS, _ENTROPY_STEPS = 150, 50
+_BELIEF_HEIGHT = 215  # in less, the labels of its arrows would overlap
 _BAND, _GROOVE = mix(GREEN, 0.22), mix(RULE, 0.7)
 
 
@@ -31,13 +32,17 @@ def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
         right, below = stack(right, 0, 0.58 * right.h)
         draw_truth(canvas, below, scene)
     elif scene.family_belief:
-        right, middle, below = stack(right, 0, 0.46 * right.h, 78)
+        height = max(0.46 * right.h, _BELIEF_HEIGHT)
+        if right.h > 2 * _BELIEF_HEIGHT:  # dials may have taken the room
+            right, below = stack(right, 0, 78)
+            draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
+        right, middle = stack(right, 0, height)
         draw_belief(canvas, middle, scene)
-        draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
     elif scene.belief:
         right, below = stack(right, 0, 0.3 * right.h)
         draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
-    _traces(canvas, canvas.panel(right, "Values", f"last {_TRACE_STEPS // scene.rate} s"), scene)
+    if right.h > 80:
+        _traces(canvas, canvas.panel(right, "Values", f"last {_TRACE_STEPS // scene.rate} s"), scene)
 
 
 def _sliders(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
