@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 import sys
@@ -223,3 +224,15 @@ def test_a_mistake_gets_one_line_and_leaves_nothing(person, capsys, tmp_path, ar
     assert person.run(iter(()), "play", *arguments.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert cause in line and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["ou", "buckle2"])
+def test_what_release_0_1_0_left_half_done_is_resumed(person, name):
+    stored = Path(__file__).with_name("half_done") / name / "participant-p01"
+    folder = shutil.copytree(stored, f"recordings/{name}/participant-p01")
+    script = ou_trials(person, 1) if name == "ou" else system(person)
+    assert person.run(script, "play", "--experiment", name, "--participant", "p01") == 0
+    before, after = ouenvs.read_recording(stored), ouenvs.read_recording(folder)
+    assert [each.seed for each in after.episodes] == [trial["seed"] for trial in before.details["plan"][:2]]
+    assert (Path(folder) / "steps.csv").read_text().startswith((stored / "steps.csv").read_text())
+    assert all(ouenvs.Replay(each).scene(-1, belief=True).belief for each in after.episodes)

@@ -41,3 +41,15 @@ def test_a_buckle_stream():
     assert (stream.judged["q_observed"], stream.judged["q_hidden"]) == (0.25, 0.5)
     rewards = episode(gym.make(stream.env_id, **stream.arguments), stream.steps["action"][1:], stream.seed)[1]
     assert rewards == pytest.approx(stream.steps["reward"][1:], abs=1e-5)
+
+
+def test_episodes_whose_observer_is_now_refused_replay_without_a_belief(tmp_path, capsys):
+    episodes = ouenvs.read_recording(STORED / "refused").episodes
+    for each, cause in zip(episodes, ["sigma=1e-09", "not one that it holds possible"], strict=True):
+        replay = ouenvs.Replay(each)
+        scene = replay.scene(-1, belief=True)
+        assert scene.belief is None and scene.truth.tolist() == each.truth["network"].tolist()
+        with pytest.raises(ValueError, match=cause):
+            replay.posterior()
+    ouenvs.show_episodes(episodes * 2, tmp_path / "film.gif", width=160)
+    assert capsys.readouterr().err.count("There is no belief") == 2
