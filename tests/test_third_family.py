@@ -195,4 +195,4 @@ def test_it_may_bring_a_picture_and_controls_of_its_own(person):
     assert ouenvs.read_recordings("recordings")[0].episodes[0].steps["pipe"].tolist() == [-1, 2, 0]
     env = gym.make("DrawnLeak-v0", render_mode="ansi")
     env.reset(seed=0)
-    assert env.render() == "DrawnLeak-v0 | Step 0 of 2\nquiet\n"
+    assert env.render() == "DrawnLeak-v0 | Step 0 of 2 | score 0\nquiet\n"

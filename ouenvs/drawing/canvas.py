@@ -225,7 +225,7 @@ class Canvas:
             return
         pixels, count = np.column_stack([x, y]) * self.zoom + (self._left, self._top), self._width(width)
         if len(pixels) == 2:  # pygame draws the ends of a single segment differently from run to run
-            pixels = np.linspace(*pixels, 3)
+            pixels = np.insert(pixels, 1, pixels.mean(0), 0)
         for shift in np.arange(count) - (count - 1) / 2:
             pygame.draw.aalines(self.surface, colour, False, (pixels + shift * np.array([0.5, 1])).tolist())
 
