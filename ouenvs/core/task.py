@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MAX_STEPS = 2**31 - 1
 _RULES = ("begin", "act", "advance", "reward", "terminated", "observe", "evidence")
-_RESERVED = ("episode", "step", "action", "reward", "seconds")  # columns that any recording may have
+RESERVED = ("episode", "step", "action", "reward", "seconds")  # columns that any recording may have
 
 
 class Task:
@@ -87,7 +87,7 @@ class Task:
         self._chosen = Lanes(lanes, 1, bool)
         self._choose(None)
         lows = self._built_in_parts() | ({"time_left": [0]} if self.horizon else {})
-        actions = self.action_sizes()
+        actions = self._checked_action_sizes()
         self.action_parts, self.action_size = _slices(actions), sum(actions.values())
         seen_size = sum(map(len, lows.values()))
         clock: dict[str, Field] = {
@@ -256,6 +256,17 @@ class Task:
             self.settings, self.current = self.lane_settings.settings, self.lane_settings.current
             self.program.replace(self._adjustable_fields())
 
+    def _checked_action_sizes(self) -> dict[str, int]:
+        """A built-in task's kernel finds its parts by their places."""
+        sizes = self.action_sizes()
+        built_in: Any = next(cls for cls in type(self).__mro__ if "_kernel" in vars(cls))
+        fixed = {} if built_in is Task else built_in.action_sizes(self)
+        if list(sizes.items())[: len(fixed)] != list(fixed.items()):
+            raise ValueError(
+                f"{type(self).__name__}.action_sizes must begin with {fixed}: return super().action_sizes() | yours"
+            )
+        return sizes
+
     def _latest_evidence(self) -> dict[str, Array]:
         own = self.numpy_rules and self.numpy_rules.evidence
         return own or self.evidence()
@@ -263,7 +274,7 @@ class Task:
     def _series_with(self, evidence: Mapping[str, ArrayLike]) -> dict[str, Array]:
         """Copies of some evidence, of the added parts of the observation that can name a column, and of `series`."""
         self.random._use(SHOWING)  # so that `observe` draws what it drew for the observation
-        seen = {key: part for key, part in self.observe().items() if key.isidentifier() and key not in _RESERVED}
+        seen = {key: part for key, part in self.observe().items() if key.isidentifier() and key not in RESERVED}
         series = {**evidence, **seen, **self.series(), **evidence}
         return {key: np.array(rows) if np.ndim(rows) else np.full(self.lanes, rows) for key, rows in series.items()}
 

@@ -9,7 +9,7 @@ from ouenvs.play.pages import Page
 from ouenvs.recording.episode import Episode
 from ouenvs.recording.format import Recorder
 
-_RESERVE_BYTES = 2**21  # the rows of about twenty OU trials
+_RESERVE_BYTES = 2**21  # the rows of about twenty episodes of 450 steps
 
 
 class Keeper:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ouenvs.core.settings import Array
 from ouenvs.core.single import TaskEnv
+from ouenvs.core.task import RESERVED
 from ouenvs.recording.episode import Episode
 from ouenvs.recording.records import records_of
 
@@ -23,6 +24,11 @@ class EpisodeLog:
     def __init__(self, env: TaskEnv, info: Mapping[str, Any], seed: int | None, **extra: float) -> None:
         self._name, self._task, self._seed, self.arguments = env.name, env.task, seed, env.arguments
         self._records, self._evidence = records_of(env.task.family)(env.task), list(env.task._latest_evidence())
+        for name in self._evidence:
+            if name in RESERVED or not name.isidentifier():
+                raise ValueError(
+                    f"the evidence {name!r} cannot be recorded: use a word other than {', '.join(RESERVED)}"
+                )
         self._rows: dict[str, list[Any]] = defaultdict(list)
         self.add(np.full(env.task.action_size, np.nan), np.nan, info, **extra)
 

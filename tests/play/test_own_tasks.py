@@ -116,6 +116,21 @@ def test_added_parts_are_played_shown_and_recorded(person):
     assert "`pump` (1)" in task_page("Pumped-v0") and "`gauge` (1)" in task_page("Pumped-v0")
 
 
+def test_added_parts_that_would_be_mistaken_for_others_are_refused():
+    class First(ouenvs.SliderTask):
+        def action_sizes(self):
+            return {"pump": 1} | super().action_sizes()
+
+    class Clashing(ouenvs.SliderTask):
+        def evidence(self):
+            return super().evidence() | {"reward": self.steps}
+
+    for task, cause in {First: "must begin with", Clashing: "'reward' cannot be recorded"}.items():
+        ouenvs.register("Mistaken-v0", task)
+        with pytest.raises(ValueError, match=cause):
+            recorded(gym.make("Mistaken-v0"))
+
+
 def test_a_belief_of_another_layout_shows_only_its_entropy():
     for observer, has_links in (Reversed, False), (f"{OBSERVER}:Forgetful", True):
         env = gym.make("OUIntervene-v0", observer=observer, render_mode="ansi")
