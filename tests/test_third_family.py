@@ -10,6 +10,7 @@ import pygame
 import pytest
 from PIL import Image
 
+import ouagents
 import ouenvs
 import scripted
 
@@ -135,6 +136,16 @@ def test_the_vector_wrapper_follows_each_lanes_own_argument():
     for lane, reliability in enumerate(reliabilities):
         pipes, alarms = ([info[name][lane] for *_, info in results] for name in LEAKS.evidence)
         np.testing.assert_allclose(results[-1][0][lane, -PIPES:], direct(pipes, alarms, reliability), atol=1e-6)
+
+
+def test_policies_are_compared_on_it():
+    policies = {"likeliest": lambda obs: obs[:, -PIPES:], "first": lambda obs: np.zeros((len(obs), PIPES))}
+    results = ouagents.compare("FindLeak-v0", policies, episodes=4000, observer="normative", info_weight=0).results
+    likeliest, first = (results[name].episodes for name in policies)
+    # The first pipe is the one in a quarter of the episodes.
+    assert first["return"].mean() == pytest.approx(12 * (0.8 + 3 * 0.2) / 4, abs=0.2)
+    assert likeliest["graph_accuracy"].mean() > 0.85 > 0.6 > first["graph_accuracy"].mean()
+    assert list(ouagents.compare("FindLeak-v0", episodes=5).results) == ["random"]
 
 
 def test_the_default_text_has_the_evidence_the_belief_and_at_last_the_truth():
