@@ -39,8 +39,8 @@ def test_rows_are_the_episodes_of_a_plain_loop(env_id):
             rewards.append(reward)
         assert (row["return"], row["steps"]) == pytest.approx((sum(rewards), len(rewards)))
     pd.testing.assert_frame_equal(table[:3], ouagents.evaluate(env_id, RULES[env_id], 3, seed=2))
-    first, second = (ouagents.compare(env_id, episodes=5).episodes for _ in range(2))
-    pd.testing.assert_frame_equal(first, second)
+    first, second = (ouagents.compare(env_id, episodes=count).episodes for count in (3, 5))
+    pd.testing.assert_frame_equal(first, second[:3])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What a policy is."""
 
+import copy
 from collections.abc import Callable
 from os import PathLike
 from types import SimpleNamespace
@@ -7,10 +8,10 @@ from typing import Any, ClassVar, Protocol
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import batch_space, create_empty_array
+from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import ArrayLike, NDArray
 
-from ouagents.environments import AnyEnv, single_spaces
+from ouagents.environments import AnyEnv, native, single_spaces
 
 Array = NDArray[Any]
 Batch = Any  # an array with the lanes first; or, for a Dict or Tuple space, a dict or tuple of such
@@ -152,15 +153,17 @@ class Random(BatchPolicy):
     whole_batch = True
 
     def remember(self, lanes: int) -> dict[str, Any]:
-        if self.action_space == gym.spaces.Box(-1, 1, (self.action_size,)):
-            return {"space": None}
-        space = batch_space(self.action_space, lanes)
-        space.seed(int(self.rng.integers(2**31)))
-        return {"space": space}
+        if native(self.env) and self.action_space == single_spaces(self.env)[1]:
+            return {"spaces": None}
+        spaces = [copy.deepcopy(self.action_space) for _ in range(lanes)]  # so that a lane's draws are its own
+        for space in spaces:
+            space.seed(int(self.rng.integers(2**31)))
+        return {"spaces": spaces}
 
     def act(self, obs: Batch, memory: Memory) -> Batch:
-        if memory.space is not None:
-            return memory.space.sample()
+        if memory.spaces is not None:
+            drawn = [space.sample() for space in memory.spaces]
+            return concatenate(self.action_space, drawn, create_empty_array(self.action_space, len(drawn)))
         return 2 * self.rng.random((len(memory.step), self.action_size), np.float32) - 1
 
 
