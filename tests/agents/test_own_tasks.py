@@ -33,7 +33,7 @@ def test_compare_takes_the_file(file, capsys):
 
 def test_train_learns_the_example_task(tmp_path):
     pytest.importorskip("stable_baselines3")
-    ouagents.train(TASK, tmp_path, steps=300_000)
+    ouagents.train(TASK, tmp_path, steps=120_000)
     for row in ouagents.compare(TASK, [tmp_path, "passive", "random"], 500).summary()[1:]:
         assert row["return_difference_ci"][1] < 0
 
@@ -89,7 +89,7 @@ def test_a_sweep_notices_changed_code(tmp_path, monkeypatch):
 
 
 class Padded(ouenvs.SliderTask):
-    """The race, with a part before the holds and one after the values."""
+    """The race, with one more part in its action and in its observation."""
 
     policy_set = "discovery"
 

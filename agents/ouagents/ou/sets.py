@@ -27,7 +27,17 @@ SLIDERS = PolicySet(
         "greedy": discovery.Greedy,
     },
     views={"belief": SliderBeliefView, "moves": MovesView},
-    training={"view": "belief", "steps": 2_000_000, "gamma": 0.97, "ent_coef": 0.0, "reward_scale": 0.1},
+    training={
+        "view": "belief",
+        "steps": 1_000_000,
+        "n_envs": 128,
+        "batch_size": 512,
+        "n_epochs": 4,
+        "learning_rate": 3e-3,
+        "gamma": 0.95,
+        "ent_coef": 0.0,
+        "reward_scale": 0.1,
+    },
 )
 DISCOVERY = replace(
     SLIDERS,
