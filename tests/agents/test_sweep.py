@@ -139,6 +139,16 @@ def test_a_version_1_sweep_is_evaluated_again_but_not_trained(tmp_path):
     assert not missing(runs, tmp_path)
 
 
+def test_a_version_1_sweep_of_scripted_policies_is_finished(tmp_path):
+    shutil.copytree(HERE / "scripted_sweep_v1", tmp_path, dirs_exist_ok=True)
+    runs = plan("OUDiscover-v0", [0, 1], {"sigma": [3]}, {}, "ppo", ["greedy"], 5)
+    assert [run.seed for run in missing(runs, tmp_path)] == [1]
+    assert (
+        run_sweep(runs[:1], tmp_path)[0]["steps"]
+        == ouagents.evaluate("OUDiscover-v0", "greedy", 5, sigma=3)["steps"].mean()
+    )
+
+
 def test_a_folder_that_is_not_free_is_refused(tmp_path):
     runs = plan("OUDiscover-v0", [0], {}, {}, "ppo", ["greedy"], 5)
     with locked(tmp_path), pytest.raises(BlockingIOError, match="another run"):
