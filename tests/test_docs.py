@@ -21,6 +21,7 @@ EXAMPLES = {
     "normative_and_local.py": ([], None, "local: P(X → Z is regular) = 1.000"),
     "order_effect.py": ([], None, "early: BUCKLE 69"),
     "train_ppo.py": (["20000"], "stable_baselines3", "mine"),
+    "curriculum.py": (["5000", "1"], "stable_baselines3", "The curriculum saved"),
     "recurrent_ppo.py": (["4000"], "sb3_contrib", "lstm"),
     "export_minari.py": ([], "minari", "100 episodes"),
 }
