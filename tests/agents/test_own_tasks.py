@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from ouenvs import loading
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TASK, WORLD, OBSERVER = (str(EXAMPLES / f"own_{kind}.py") for kind in ("task", "world", "observer"))
+UNREGISTERED = Path(OBSERVER).read_text().partition("ouenvs.register")[0]
 QUICK = {"n_envs": 8, "n_steps": 8, "batch_size": 64, "steps": 16}
 
 
@@ -42,7 +42,7 @@ def test_hints_and_cards_work_from_elsewhere_and_import_nothing(tmp_path, monkey
     pytest.importorskip("stable_baselines3")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    Path("mine.py").write_text(Path(OBSERVER).read_text() + "\nopen('imported', 'w').close()\n")
+    Path("mine.py").write_text(UNREGISTERED + "\nopen('imported', 'w').close()\n")
     given = QUICK | {"observer": "mine.py:Forgetful", "max_episode_steps": 5}
     app(["train", "OUDiscover-v0", *(f"--set={key}={value}" for key, value in given.items())], standalone_mode=False)
     app(shlex.split(capsys.readouterr().out.splitlines()[-1])[1:], standalone_mode=False)
@@ -65,7 +65,8 @@ def test_a_class_is_an_argument_like_its_name(tmp_path):
 
 def test_a_sweep_notices_changed_code(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
-    task, pay, observer = tmp_path / "paid.py", tmp_path / "paid_rate.py", Path(shutil.copy(OBSERVER, tmp_path))
+    task, pay, observer = tmp_path / "paid.py", tmp_path / "paid_rate.py", tmp_path / "watching.py"
+    observer.write_text(UNREGISTERED)
     text = (
         Path(TASK)
         .read_text()

@@ -163,7 +163,8 @@ class Random(BatchPolicy):
     def act(self, obs: Batch, memory: Memory) -> Batch:
         if memory.spaces is not None:
             drawn = [space.sample() for space in memory.spaces]
-            return concatenate(self.action_space, drawn, create_empty_array(self.action_space, len(drawn)))
+            actions: Batch = create_empty_array(self.action_space, len(drawn))
+            return concatenate(self.action_space, drawn, actions)
         return 2 * self.rng.random((len(memory.step), self.action_size), np.float32) - 1
 
 
