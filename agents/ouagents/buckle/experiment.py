@@ -87,8 +87,8 @@ class GreedyExperimenter(Experimenter):
 
 # The kinds of trial (see the observer's `grid`) that each design can give. An unpressed trial in which the hidden cause
 # is seen to be absent tells nothing, and is kind 7; the effect cannot then occur, which would be kind 6.
-_OUTCOMES = ((2, 3), (0, 1), (7, 10, 11), (4, 5, 8, 9))
-_KINDS = sorted(kind for outcomes in _OUTCOMES for kind in outcomes)
+_RESULTS = ((2, 3), (0, 1), (7, 10, 11), (4, 5, 8, 9))
+_KINDS = sorted(kind for outcomes in _RESULTS for kind in outcomes)
 
 
 def _layers(depth: int) -> list[list[tuple[int, ...]]]:
@@ -127,7 +127,7 @@ class ExperimentPlanner(Experimenter):
         for layer, below in pairwise(layers):
             place = {counts: i for i, counts in enumerate(below)}
             self.children.append(
-                [np.array([[place[tuple(sorted((*c, kind)))] for c in layer] for kind in kinds]) for kinds in _OUTCOMES]
+                [np.array([[place[tuple(sorted((*c, kind)))] for c in layer] for kind in kinds]) for kinds in _RESULTS]
             )
 
     def remember(self, lanes: int) -> dict[str, Any]:

@@ -108,7 +108,7 @@ class Bayes(Watcher):
         belief = memory.observer.update(trial, memory.start).belief
         memory.table = (1 - switch) * _effect_table(belief) + switch * memory.prior
         q_observed, q_hidden = ouenvs.split_belief(belief)[1][:, 0].T
-        predictions = np.einsum("...ou,...u->...o", memory.table, hidden_prior)
+        predictions = np.einsum("...ch,...h->...c", memory.table, hidden_prior)
         return Opinion(joint[:, 1] / (joint.sum(1) + 1e-30), q_observed, q_hidden, predictions)
 
 
