@@ -1,6 +1,7 @@
 """Any task as a native Gymnasium vector environment."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import gymnasium as gym
@@ -18,6 +19,7 @@ from ouenvs.core.settings import Array
 
 Info = dict[str, Any]
 MAX_ENVS = 2**24
+_DISABLED, _SAME_STEP = AutoresetMode.DISABLED, AutoresetMode.SAME_STEP  # looking one up would slow a step
 _NO_ACTIONS = np.zeros(1, float32)
 
 
@@ -79,16 +81,14 @@ class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
         mode = self.autoreset_mode
-        if mode is AutoresetMode.DISABLED and self._waiting.any():
+        if mode is _DISABLED and self._waiting.any():
             self.refuse_step(f"the episode has ended in env {self._waiting.argmax()}, and autoreset is disabled")
         obs, reward, terminated, truncated, info = self.advance(actions)
-        if mode is not AutoresetMode.NEXT_STEP:
-            ended = terminated | truncated
-            if mode is AutoresetMode.DISABLED:
-                self._waiting = ended
-            elif ended.any():
-                final_obs = obs[ended]
-                return obs, reward, terminated, truncated, same_step_info(info, self.restart(obs), final_obs, ended)
+        if mode is _DISABLED:
+            self._waiting = terminated | truncated
+        elif mode is _SAME_STEP and (ended := terminated | truncated).any():
+            final_obs = obs[ended]
+            return obs, reward, terminated, truncated, same_step_info(info, self.restart(obs), final_obs, ended)
         return obs, reward, terminated, truncated, masked(info, self._all, fill=False)
 
     def advance(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:
@@ -133,8 +133,7 @@ class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
         if not (self._runner.run(*args) if self._relay is None else self._relay.run(args, (order, obs, scores, ends))):
             self._obstacle = ""
             raise nan_error(actions)
-        info = dict(task.numpy_rules.evidence) if task.numpy_rules else {}
-        info = info or task._info(numbers, flags)
+        info = (task.numpy_rules and dict(task.numpy_rules.evidence)) or task._info(numbers, flags)
         if observer is not None:
             if self._relay is None:
                 observer.runner.run(order, obs, scores, ends)
@@ -201,11 +200,14 @@ def _reset_mask(options: Mapping[str, Any] | None, lanes: int) -> NDArray[np.boo
 
 def masked(info: Info, present: NDArray[np.bool_], fill: bool = True) -> Info:
     """Gymnasium's form of a vector info: `_key` marks the lanes that have `key`; `fill` zeroes the others."""
-    mask, result = present.copy(), {}
-    for key, value in info.items():
-        result[key] = (value.T * mask).T if fill else value
-        result["_" + key] = mask
+    mask = present.copy()
+    result = {key: (value.T * mask).T for key, value in info.items()} if fill else info.copy()
+    for key in info:
+        result[_mask_name(key)] = mask
     return result
+
+
+_mask_name = cache("_{}".format)
 
 
 def same_step_info(last: Info, first: Info, final_obs: Array, ended: NDArray[np.bool_]) -> Info:
