@@ -34,6 +34,7 @@ class Entry:
 
 
 ENTRIES: dict[str, Entry] = {}
+_BY_SOURCE: dict[str, dict[str, Entry]] = {}  # two versions of a file may register one id
 
 
 def register(
@@ -60,13 +61,18 @@ def register(
         base = ENTRIES[checked_id(task)]
         task, defaults = base.task, {**base.arguments, **defaults}
         max_episode_steps = max_episode_steps or base.max_episode_steps
-    ENTRIES[env_id] = Entry(task, summary, defaults, max_episode_steps, source)
+    _BY_SOURCE.setdefault(source, {})[env_id] = entry = Entry(task, summary, defaults, max_episode_steps, source)
+    _put_in_force(env_id, entry)
+
+
+def _put_in_force(env_id: str, entry: Entry) -> None:
+    ENTRIES[env_id] = entry
     gym.registry.pop(env_id, None)
     gym.register(
         env_id,
         entry_point="ouenvs:TaskEnv",
         vector_entry_point="ouenvs:TaskVectorEnv",
-        max_episode_steps=max_episode_steps,
+        max_episode_steps=entry.max_episode_steps,
         kwargs={"name": full_id(env_id)},
         # The envs check the order of calls themselves, and `check_task` runs the full checker.
         order_enforce=False,
@@ -89,7 +95,10 @@ def checked_id(env_id: str) -> str:
     names = list(ENTRIES)
     if source and source != "ouenvs" and not (typed in ENTRIES and ENTRIES[typed].source == source):
         source = loading.source_of(loading.import_source(source).__name__)
-        names = [name for name, entry in ENTRIES.items() if typed or entry.source == source]
+        for name, entry in _BY_SOURCE.get(source, {}).items():
+            if ENTRIES.get(name) is not entry:
+                _put_in_force(name, entry)
+        names = list(ENTRIES if typed else _BY_SOURCE.get(source, ()))
     if not typed and source:
         if len(names) != 1:
             mend = f"name one, as in {text}:{names[0]}" if names else "call ouenvs.register in it"

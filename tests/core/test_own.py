@@ -201,3 +201,11 @@ pdb.run("env.step(env.action_space.sample())")
     assert (
         "(1, 3)" in subprocess.run([sys.executable, "-c", code], input=commands, capture_output=True, text=True).stdout
     )
+
+
+def test_two_versions_of_a_file_keep_their_own_tasks(tmp_path):
+    for horizon in (3, 7):
+        text = f"import ouenvs\nouenvs.register('Twin-v0', 'OUIdentify-v0', horizon={horizon})"
+        (tmp_path / f"twin{horizon}.py").write_text(text)
+    for horizon, typed in [(3, ""), (7, ""), (3, ":Twin-v0"), (7, ":twin"), (3, "")]:
+        assert gym.make(ouenvs.checked_id(f"{tmp_path}/twin{horizon}.py{typed}")).unwrapped.task.horizon == horizon
