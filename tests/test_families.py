@@ -18,7 +18,7 @@ REGISTRATION = ("registration.py", "__init__.pyi")
 def test_a_family_stays_in_its_folder(package, family):
     inside, outside = [], []
     for path in sorted((ROOT / package).rglob("*.py*")):
-        if path.suffix != ".pyc" and not (path.parent == ROOT / package and path.name in REGISTRATION):
+        if path.suffix in (".py", ".pyi") and not (path.parent == ROOT / package and path.name in REGISTRATION):
             lines = enumerate(path.read_text(encoding="utf-8").splitlines(), 1)
             named = [
                 f"{path.relative_to(ROOT)}:{n}: {line.strip()}" for n, line in lines if re.search(NAMES[family], line)

@@ -165,7 +165,7 @@ def outer_observer(env: AnyEnv) -> ouenvs.Observer | None:
     """The observer whose entropy is in `info`: that of the outermost observer wrapper, or else the env's own."""
     for layer in layers(env):
         if isinstance(layer, ouenvs.VectorBayesianObserver | ouenvs.BayesianObserver):
-            return layer._guest.observer
+            return layer.observer
     return base.observer if (base := native(env)) else None
 
 

@@ -33,6 +33,9 @@ class Noise:
 
     An env's episodes are then the same in any batch and under any policy, so long as a method makes the same calls
     every time that it runs: draw for all lanes, and keep what you need.
+
+    Args:
+        lanes: The size of the batch.
     """
 
     def __init__(self, lanes: int) -> None:

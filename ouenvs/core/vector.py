@@ -165,18 +165,19 @@ class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
             raise ValueError(f"a list of seeds must have one for each of {self.num_envs} envs, not {len(seed)}")
         return [None if each is None else checks.integer("seed", each) for each in seed]
 
-    def get_attr(self, name: str) -> tuple[Any, ...]:
+    def get_attr(self, name: str, coming: bool = False) -> tuple[Any, ...]:
         """Read an argument or an attribute, as from Gymnasium's sync and async vector envs.
 
         Args:
             name: An argument, or an attribute that a single env has.
+            coming: For an argument, give what each env's next episode will have, and not what is in force.
 
         Returns:
-            Its value in each env. For an argument, that is the one in force.
+            Its value in each env.
         """
         for settings in self._lane_settings():
-            if name in vars(settings.current):
-                return tuple(None if each != each else each for each in getattr(settings.current, name).tolist())
+            if name in (values := vars(settings.checked({}, None) if coming else settings.current)):
+                return tuple(None if each != each else each for each in values[name].tolist())
         if name in ("truth", "posterior", self.task.family.truth):
             return tuple(getattr(self, name))
         value = getattr(self, f"single_{name}" if name.endswith("_space") else name, self.arguments.get(name, ...))

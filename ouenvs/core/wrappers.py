@@ -141,6 +141,11 @@ class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.Record
         return self._guest.observer.settings
 
     @property
+    def observer(self) -> Observer:
+        """The observer that it adds."""
+        return self._guest.observer
+
+    @property
     def posterior(self) -> Any:
         """A snapshot of what the observer believes."""
         return self._guest.observer.posterior()
@@ -199,6 +204,11 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
             own = same_step_info(_bits(guest.scores), _bits(first), final_obs, ended)
             own["final_info"] = info["final_info"] | own["final_info"]
         return obs, reward + guest.scores[REWARD], terminated, truncated, info | own
+
+    @property
+    def observer(self) -> Observer:
+        """The observer that it adds."""
+        return self._guest.observer
 
     @property
     def posterior(self) -> tuple[Any, ...]:

@@ -137,7 +137,7 @@ class SliderObserver(Observer):
                 f"be sure and wrong: raise it above {least[lost][0]:.2g}, or lower bound"
             )
         if (listed := self.model.listed) is not None:
-            self.model.check_possible(listed, current.link_prob)
+            self.model._check_possible(listed, current.link_prob)
 
 
 @lru_cache(maxsize=2**14)

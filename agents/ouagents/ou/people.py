@@ -6,8 +6,6 @@ import pandas as pd
 
 import ouenvs
 
-_LEFT_OUT = ("belief shown", "cut short")  # conditions
-
 
 def evaluate_recordings(recordings: Iterable[ouenvs.Recording]) -> pd.DataFrame:
     """`evaluate`'s table for `OUDiscover-v0`, with a row for each recorded OU trial.
@@ -24,7 +22,11 @@ def evaluate_recordings(recordings: Iterable[ouenvs.Recording]) -> pd.DataFrame:
     rows = []
     for recording in recordings:
         for number, episode in enumerate(recording.episodes):
-            if not episode.practice and episode.condition not in _LEFT_OUT and "values" in episode.steps:
+            if (
+                not episode.practice
+                and episode.condition not in ouenvs.AIDED_OR_CUT_SHORT
+                and "values" in episode.steps
+            ):
                 rows.append({"episode": number, "participant": recording.participant, **_race(episode)})
     if not rows:
         raise ValueError(

@@ -189,10 +189,7 @@ class BatchVecEnv(VecEnv):
 
     def _asked(self, name: str) -> list[Any]:
         """The value that each lane's next episode has for an argument, so far."""
-        for owner in (self.base.task, self.base.observer):
-            if owner is not None and name in (asked := vars(owner.lane_settings.checked({}, None))):
-                return [None if value != value else value for value in asked[name].tolist()]
-        return [None] * self.num_envs
+        return list(self.base.get_attr(name, coming=True)) if name in self.base.adjustable else [None] * self.num_envs
 
     def _wrapper_with(self, name: str) -> Any:
         *wrappers, _ = layers(self.env)

@@ -39,8 +39,8 @@ class IdentifySettings(SliderSettings):
         horizon = checks.integer("horizon", self.horizon, 1, MAX_STEPS)
         checks.settle(self, {"horizon": horizon, "dense": checks.flag("dense", self.dense)})
 
-    def check_networks(self, name: str, value: Any) -> NDArray[np.float64]:
-        networks = super().check_networks(name, value)
+    def _checked_networks(self, name: str, value: Any) -> NDArray[np.float64]:
+        networks = super()._checked_networks(name, value)
         if not np.isin(to_links(networks).astype(np.float32), np.array(self.strengths, np.float32)).all():
             raise ValueError(
                 f"{name} has a strength that cannot be answered: add it to strengths={list(self.strengths)}"

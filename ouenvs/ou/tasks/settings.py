@@ -53,19 +53,19 @@ class SliderSettings(OUModel):
             "world": None if self.world is None else loading.subclass_name("world", self.world, SliderWorld),
         }
         if listed is not None:
-            self.check_networks("networks", listed)
+            self._checked_networks("networks", listed)
             if not isinstance(self.networks, str):
                 clean["networks"] = listed.tolist()
         checks.settle(self, clean)
 
-    def check_networks(self, name: str, value: Any) -> NDArray[np.float64]:
+    def _checked_networks(self, name: str, value: Any) -> NDArray[np.float64]:
         """Networks that this task can run."""
         networks = checked_networks(name, value, self.n)
         if self.max_parents and (networks != 0).sum(-2).max() > self.max_parents:
             raise ValueError(f"a variable in {name} has more causes than max_parents={self.max_parents}")
         return networks
 
-    def check_possible(self, networks: NDArray[np.float64], link_prob: NDArray[np.float64]) -> None:
+    def _check_possible(self, networks: NDArray[np.float64], link_prob: NDArray[np.float64]) -> None:
         """Refuse (..., n, n) networks that an observer's prior rules out, at any of these values of `link_prob`."""
         for chance in {float(link_prob.min()), float(np.fmin.reduce(link_prob)), float(np.fmax.reduce(link_prob))}:
             model = replace(self.model, link_prob=None if math.isnan(chance) else chance)

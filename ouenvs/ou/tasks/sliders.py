@@ -134,13 +134,13 @@ class SliderTask(Task):
             if values.shape not in ((n,), (self.lanes, n)) or (np.abs(values) > coming.bound[:, None])[lanes].any():
                 raise ValueError(f"values must be {n} numbers within ±{coming.bound.min():g}, or {n} for each env")
         if network is not None:
-            network = settings.check_networks("network", network)
+            network = settings._checked_networks("network", network)
             if network.ndim == 3 and len(network) != self.lanes:
                 raise ValueError(
                     f"network must be one matrix, or one for each of {self.lanes} envs, not {len(network)}"
                 )
             if is_watched:
-                settings.check_possible(network, coming.link_prob)
+                settings._check_possible(network, coming.link_prob)
             self.shared.truth.write(network.reshape(-1, n * n), chosen)
             self._network_given.flat[lanes] = True
         if values is not None:
