@@ -59,9 +59,7 @@ def sequence(
         times = _times(table, time)
         order = order[~np.isnan(times)]
         by_time = order[np.lexsort((times[order], run[order]))]
-        if (np.diff(times[by_time]).astype(bool) | np.diff(run[by_time]).astype(bool)).all() and (
-            by_time != order
-        ).any():
+        if (by_time != order).any() and ((np.diff(times[by_time]) != 0) | (np.diff(run[by_time]) != 0)).all():
             order = by_time
             notes.append(f"The rows were put in order of {label}.")
     same_run, rises = np.diff(run[order]) == 0, np.diff(times[order])
@@ -85,7 +83,7 @@ def _steps(
     table: Table, time: Sequence[str], order: NDArray[np.intp], rises: NDArray[np.float64], same_run: NDArray[np.bool_]
 ) -> NDArray[np.int64]:
     """How many steps lie between each row and the next: 0 where a run ends or the clock starts again."""
-    repeats = np.isin(np.arange(len(table.frame)), order[1:][same_run & (rises == 0)])
+    repeats = order[1:][same_run & (rises == 0)]
     table.refuse(time[-1], repeats, f"repeats the time above: give each time one row, or name --runs, {_OTHERWISE}")
     onward = same_run & (rises > 0)
     usual = np.quantile(rises[onward], 0.5, method="lower") if onward.any() else np.inf
@@ -93,7 +91,7 @@ def _steps(
     steps = np.where(onward, rises / (rises[single].mean() if single.any() else usual), 0)  # months differ in length
     uneven = onward & (np.abs(steps - steps.round().clip(1)) > 0.25)
     if single.sum() < 0.6 * same_run.sum() or uneven.sum() > max(1, 0.1 * onward.sum()):
-        bad = np.isin(np.arange(len(table.frame)), order[1:][same_run & ~single])
+        bad = order[1:][same_run & ~single]
         table.refuse(time[-1], bad, f"shows uneven times: resample the series to even steps, {_OTHERWISE}")
     return np.where(onward, steps.round().clip(1, 1e9), 0).astype(np.int64)
 
@@ -101,11 +99,10 @@ def _steps(
 def _times(table: Table, columns: Sequence[str]) -> NDArray[np.float64]:
     """One column of numbers as it is; dates, and times in several parts, as seconds. NaN in an empty row."""
     months = np.full(len(table.frame), 0 if "year" in map(stem, columns) else 36)  # a leap year, for its 29 February
-    seconds = np.zeros(len(months))
+    seconds, filled = np.zeros(len(months)), table.frame.notna().to_numpy().any(axis=1)
     for name in columns:
         part, unit = _part(table, name), stem(name)
-        bad = np.isnan(part)
-        bad[bad] = table.frame[bad].notna().any(axis=1)
+        bad = np.isnan(part) & filled
         table.refuse(name, bad, f"is no time: mend it, delete the row, {_OTHERWISE}")
         if len(columns) == 1:
             return part
@@ -119,7 +116,7 @@ def _times(table: Table, columns: Sequence[str]) -> NDArray[np.float64]:
 def _part(table: Table, column: str) -> NDArray[np.float64]:
     """Numbers as they are, months and quarters by their numbers, and dates and times of day as seconds."""
     cells = table.frame[column]
-    first = str(cells.dropna().iloc[0]).strip().lower() if cells.notna().any() else ""
+    first = str(next(iter(cells.dropna()), "")).strip().lower()
     packed = stem(column) in ("date", "month") and re.fullmatch(r"(19|20)\d\d[01]\d(\d\d)?", first)
     if cells.dtype.kind == "f" or not (packed or _DATE.search(first) or first[:3] in _ORDINALS):
         return table.numbers(column, f"mend it, {_OTHERWISE}")

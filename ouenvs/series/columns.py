@@ -94,9 +94,8 @@ def interpret(
     usual_runs = [name for name in rest if _RUN.fullmatch(name.casefold())]
     usual_holds = {name: of for name in rest if (of := _flagged(name, names)) or name.casefold() in _HOLDS}
     if chosen is None:
-        roles = {*usual_time, *usual_runs, *usual_holds}
+        roles = {*usual_time, *usual_runs, *usual_holds, *(name for name in rest if stem(name) in TIME_NAMES)}
         chosen = [name for name in rest if not (name in roles or _LABEL.fullmatch(name.casefold()))]
-        chosen = [name for name in chosen if stem(name) not in TIME_NAMES]
         if {"values0", "held0"} <= set(map(stem, names)):  # the steps of a recording
             chosen = [name for name in chosen if stem(name).startswith("values")]
         elif kind != "series" and {"cause", "effect"} <= set(names):

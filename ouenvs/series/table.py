@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -58,10 +57,9 @@ class Table:
         merged, distinct = pd.factorize(np.array([*words, ""], dtype=object))  # an empty cell has code −1
         return merged[codes], distinct.tolist()
 
-    def refuse(self, column: str, bad: NDArray[np.bool_], reason: str) -> None:
-        """Raise an error for the first bad cell of a column, if there is one."""
-        if bad.any():
-            row = self.frame.index[bad.argmax()]
+    def refuse(self, column: str, bad: NDArray[np.bool_] | NDArray[np.intp], reason: str) -> None:
+        """Raise an error for the first bad cell of a column, if there is one. `bad` holds flags or positions."""
+        for row in self.frame.index[bad].sort_values()[:1]:
             cell = self.frame.at[row, column]
             shown = "an empty cell" if pd.isna(cell) else repr(str(cell)[:60])
             raise ValueError(f"{self.name}, row {row}, column {column!r}: {shown} {reason}")
@@ -77,21 +75,18 @@ def read_table(path: str | Path, decimal: str | None = None, encoding: str = "ut
     dialect = clevercsv.Detector().detect("\n".join(filter(None, lines[:100]))[:20_000], delimiters="\t;|, ")
     if not (dialect and (delimiter := dialect.delimiter)):
         raise ValueError(f"{path.name} needs at least two columns, set apart by commas, semicolons or tabs")
-    split = (next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []) for line in lines)
-    rows = [[cell.strip() for cell in row] for row in split]
+    rows = [[*map(str.strip, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))] for line in lines]
     names, skip, named = _header(path.name, rows)
-    if decimal is None:
-        decimal = _decimal_mark(path.name, rows[skip:], delimiter)
-    checks.choice("decimal mark", decimal, _NUMBER)
+    decimal = checks.choice("decimal mark", decimal or _decimal_mark(path.name, rows[skip:], delimiter), _NUMBER)
     frame = _parse(path.name, text, delimiter, decimal, skip, len(names))
     if frame.empty:
         raise ValueError(f"{path.name} has no rows of numbers")
     # Spreadsheets pad rows with empty cells: keep a column with no name only if it holds something.
     kept = [index for index, name in enumerate(names) if name or frame[index].notna().any()]
     names = [names[index] or ("" if index == kept[0] else f"column {index + 1}") for index in kept]
-    for name, count in Counter(name.casefold() for name in names).items():
-        if count > 1:
-            raise ValueError(f"{path.name} has {count} columns named {name!r}: give each its own name")
+    keys = [name.casefold() for name in names]
+    if (count := keys.count(name := mode(keys or [""]))) > 1:
+        raise ValueError(f"{path.name} has {count} columns named {name!r}: give each its own name")
     notes = () if named else ("The file has no header, so its columns are named by their places.",)
     return Table(path.name, frame[kept].set_axis(names, axis=1), decimal, notes)
 
@@ -99,8 +94,7 @@ def read_table(path: str | Path, decimal: str | None = None, encoding: str = "ut
 def _read_text(path: Path, encoding: str) -> str:
     if not path.exists() or path.is_dir():
         raise FileNotFoundError(f"there is no file {path}: name a CSV file")
-    size = path.stat().st_size
-    if size > LARGEST_FILE:
+    if (size := path.stat().st_size) > LARGEST_FILE:
         raise ValueError(f"{path.name} is {checks.size_text(size)}, and the limit is 1 GB: pass a part of it")
     checks.fits_in_memory(f"reading {path.name}", 12 * size, "pass a part of it")
     try:
@@ -151,9 +145,8 @@ def _kind(cell: str) -> str:
 def _decimal_mark(name: str, rows: list[list[str]], delimiter: str) -> str:
     marked = [word for row in rows for word in map(_plain, row) if "." in word or "," in word]
     readings = [(word, [mark for mark in _NUMBER if _NUMBER[mark].fullmatch(word)]) for word in marked]
-    votes = Counter(marks[0] for _, marks in readings if len(marks) == 1)
-    if votes:
-        return votes.most_common(1)[0][0]
+    if votes := [marks[0] for _, marks in readings if len(marks) == 1]:
+        return mode(votes)
     for word, marks in readings:
         if marks and ("," in word or delimiter == ";"):
             raise ValueError(
