@@ -18,7 +18,7 @@ from ouenvs.ou.hypotheses import OBSERVERS, Hypotheses, hypotheses
 from ouenvs.ou.infer import check_precision, infer
 from ouenvs.ou.model import OUModel
 from ouenvs.ou.posterior import Posterior
-from ouenvs.ou.user_series.paper_form import fit_paper_form
+from ouenvs.ou.user_series.paper_form import fit_paper_form, may_be_paper_form
 from ouenvs.ou.user_series.regression import Regression, regress
 from ouenvs.series.design import DELAYS, Indices
 from ouenvs.series.limits import Flags, Floats, shared_bound
@@ -42,6 +42,7 @@ class SeriesFit:
         weights: (cause, effect) the change in a step for each unit of the cause, ω θ, if there is a link.
         delays: (cause, effect, 5) the probability that a link, if there is one, acts 1 to 5 steps late.
         terms: For "memory", "curved pull", "trend" and "season", (n,) the probability that each variable has it.
+            For "level shifts" and "a course for each run", 1 if they were found and taken out, and else 0.
         periods: The periods, in steps, that a season may have; the strongest first.
         jump: The (row, variable) of a step far larger than the noise, if there is one.
         warnings: Reasons to doubt the posterior.
@@ -125,6 +126,8 @@ def fit_series(
         return fit
 
     model, fits = replace(model, bound=shared or math.inf), regress(series, wide.usable)
+    if not (insisted or may_be_paper_form(fits)):
+        return fit
     refuted = supported = False
     if fits:
         length = int((~np.isnan(series).any(axis=1)).sum())

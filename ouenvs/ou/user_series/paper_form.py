@@ -9,7 +9,7 @@ from scipy.special import chdtrc, softmax
 
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.model import MAX_OMEGA, OUModel
-from ouenvs.ou.user_series.regression import Regression
+from ouenvs.ou.user_series.regression import Regression, standardised
 from ouenvs.series.limits import Floats
 
 _OTHER_SCALES = (0.5, 1.5)
@@ -70,12 +70,26 @@ def fit_paper_form(
     error, rate, variance = min(estimate(1, start * factor) for factor in (0.5, 1))
     scaled_error = min(estimate(scale, rate)[0] for scale in _OTHER_SCALES)
 
-    free_fit = sum(len(fit.rows) * (1 + math.log(np.mean(fit.residuals**2))) for fit in fits)
-    ratio = error / variance + steps * math.log(variance) - free_fit
-    ratio *= 1 - len(fits) * (space.model.n + 2) / 2 / steps  # Bartlett's correction for a short series
-    freedom = len(fits) * (space.model.n + 2) - (omega is None) - (sigma is None)
+    chance = _against_free(fits, error / variance + steps * math.log(variance), (omega is None) + (sigma is None))
     scaled_ratio = max(error - scaled_error, 0) / variance
-    refuted = min(chdtrc(freedom, max(ratio, 0)), chdtrc(1, scaled_ratio)) < _TEST_LEVEL
+    refuted = min(chance, chdtrc(1, scaled_ratio)) < _TEST_LEVEL
     supported = not refuted and scaled_ratio < 1 and rate * length > _LEAST_SPAN
     model = replace(space.model, omega=float(rate), sigma=math.sqrt(variance))
     return PaperForm(model, bool(refuted), bool(supported))
+
+
+def may_be_paper_form(fits: list[Regression]) -> bool:
+    """Whether one σ and rest at 0 pass the first test of `fit_paper_form` with free weights. If not, no graph can."""
+    steps, error = sum(len(fit.rows) for fit in fits), 0.0
+    for fit in fits:
+        products, scales = standardised(fit.raw_products)
+        error += scales[-1] ** 2 / np.linalg.inv(products)[-1, -1]
+    return bool(fits) and _against_free(fits, steps * (1 + math.log(error / steps)), 2) >= _TEST_LEVEL
+
+
+def _against_free(fits: list[Regression], deviance: float, estimated: int) -> float:
+    """The p-value of the likelihood-ratio test of a model with this deviance and number of estimates."""
+    steps, size = sum(len(fit.rows) for fit in fits), len(fits) * (len(fits[0].weights) + 2)
+    ratio = deviance - sum(len(fit.rows) * (1 + math.log(np.mean(fit.residuals**2))) for fit in fits)
+    ratio *= 1 - size / 2 / steps  # Bartlett's correction for a short series
+    return float(chdtrc(size - estimated, max(ratio, 0)))

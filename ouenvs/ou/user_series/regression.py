@@ -52,13 +52,13 @@ def _least_squares(values: Floats, effect: int, rows: NDArray[np.intp]) -> Regre
     means = steps.mean(axis=1)
     steps -= means[:, None]
     products = steps @ steps.T
-    correlations, scales = _standardised(products)
+    correlations, scales = standardised(products)
     weights = np.linalg.solve(correlations[:-1, :-1], correlations[:-1, -1]) * scales[-1] / scales[:-1]
     return Regression(effect, rows, means, products, weights, steps[-1] - weights @ steps[:-1])
 
 
-def _standardised(products: Floats) -> tuple[Floats, Floats]:
-    """Correlations that can always be inverted, and the scales that were divided out."""
+def standardised(products: Floats) -> tuple[Floats, Floats]:
+    """From (k, k) sums of products: correlations that can always be inverted, and the scales that were divided out."""
     scales = np.sqrt(np.diag(products))
     scales[scales == 0] = 1
     return products / np.outer(scales, scales) + 1e-12 * np.eye(len(scales)), scales
