@@ -25,6 +25,7 @@ _WINDOW, _MOST_BACKGROUNDS, _BUDGET = 7, 6, 1500
 _STRONG = 3.0
 # One more term refutes a plainer model at these log odds, as there are many to try.
 _REFUTED = 6.0
+_AKAIKE = 1.0  # nats for a weight
 
 
 @dataclass(frozen=True)
@@ -62,14 +63,14 @@ class Prediction:
             more; and their lead over a trend or a season in place of one of the `sure` causes.
         """
         evidence, links = self.evidence, (causes * DELAYS).tolist()
-        columns, log_priors, has = evidence.design.backgrounds(evidence.effect)
-        factors = evidence.weigh(links, columns)[0] + log_priors
+        _, log_priors, has = evidence.design.backgrounds(evidence.effect)
+        factors = evidence.weigh_backgrounds(links) + log_priors
         more = max(factors.max() - factors[0], evidence.gains(links).max())
         if more > _REFUTED or evidence.levels_differ(links) < 1e-3:
             return -math.inf, -math.inf
         timed = has[:, 2:].any(axis=1) & ~has[:, :2].any(axis=1)
         rivals = [
-            (evidence.weigh([each for each in links if each != dropped], columns[timed])[0] + log_priors[timed]).max()
+            (evidence.weigh_backgrounds([each for each in links if each != dropped]) + log_priors)[timed].max()
             for dropped in sure * DELAYS
         ]
         return evidence.price * len(sure), factors[0] + evidence.price - max(rivals, default=-math.inf)
@@ -86,24 +87,30 @@ def predict(design: Design, effect: int, usable: Flags, link_prob: float, most: 
         most: The most causes that it may have.
     """
     rows, chance = np.flatnonzero(usable), min(max(link_prob, 1e-9), 1 - 1e-9)
+    rows = rows[design.labels[rows] == design.labels[rows - 1]]  # a shift is no step
     log_odds = math.log(chance / (1 - chance))
 
     def enough(rows: Indices) -> bool:
-        return len(rows) - len(np.unique(design.starts[rows])) + 1 >= fewest_steps(design.n)
+        pieces = int(np.count_nonzero(np.diff(design.labels[rows]))) + 1
+        return len(rows) - pieces * (1 + len(design.shapes)) + 1 >= fewest_steps(design.n)
 
     if not enough(rows):
         return None
     evidence = Evidence(design, effect, rows)
     columns, log_priors, has = design.backgrounds(effect)
-    backgrounds = [row[row >= 0].tolist() for row in columns]
+    log_priors = log_priors + _refunds(evidence, columns, log_priors)
+
+    def listed(index: np.intp) -> list[int]:
+        return columns[index][columns[index] >= 0].tolist()
+
     links, scores = _search(evidence, columns, log_priors, log_odds, most)
     # Where a value that matters was filled in, another variable could stand in for it. So those steps go.
-    needed = np.array(links + [each for each in backgrounds[scores.argmax()] if each < design.n * DELAYS], np.intp)
+    needed = np.array(links + [each for each in listed(scores.argmax()) if each < design.n * DELAYS], np.intp)
     whole = rows[design.known(rows, needed).all(axis=0)]
     if len(rows) - len(whole) > DELAYS and enough(whole):
         evidence = Evidence(design, effect, whole)
         links, scores = _search(evidence, columns, log_priors, log_odds, most)
-    background = backgrounds[scores.argmax()]
+    background = listed(scores.argmax())
     further = _further_delays(evidence, background, links)
 
     gains = evidence.gains(background + links + further).reshape(-1, DELAYS)
@@ -125,9 +132,7 @@ def predict(design: Design, effect: int, usable: Flags, link_prob: float, most: 
     for extra in further:  # a cause takes its further delays with it, and so their evidence
         rest = background + [each for each in links + further if each != extra]
         log_options += evidence.gains(rest)[extra] * (options // DELAYS == extra // DELAYS).any(axis=1)
-    factors, weights, t = map(
-        np.array, zip(*(evidence.weigh(backgrounds[each] + further, options, True) for each in kept), strict=True)
-    )
+    factors, weights, t = evidence.weigh([listed(each) + further for each in kept], options)
     factors += log_priors[kept, None] + log_options
 
     # Each set's options lie together, so sums over them are sums over slices.
@@ -146,9 +151,20 @@ def predict(design: Design, effect: int, usable: Flags, link_prob: float, most: 
     sizes = (moment / mass.clip(1e-300))[likeliest] * design.scales[effect] / design.scales
 
     residuals *= design.scales[effect]
-    sigma = math.sqrt(residuals @ residuals / max(len(residuals) - evidence.runs - len(best), 1))
+    sigma = math.sqrt(residuals @ residuals / max(len(residuals) - evidence.pieces.size - len(best), 1))
     terms = shares.sum(axis=(1, 2)) @ has[kept]
     return Prediction(evidence, sets, log_factors, log_signs, delays, sizes, terms, -float(best[0]), sigma, residuals)
+
+
+def _refunds(evidence: Evidence, backgrounds: Indices, log_priors: Floats) -> Floats:
+    """What each background gets back for the season that the effect shows before any link is tried.
+
+    At their full price its waves would lose to a link that mimics them with one weight. So they cost what Akaike asks.
+    """
+    best = backgrounds[(evidence.weigh_backgrounds([]) + log_priors).argmax()]
+    shown = np.zeros(evidence.design.size, bool)
+    shown[best[best >= evidence.design.first_wave]] = True
+    return shown[backgrounds].sum(axis=1) * max(evidence.price - _AKAIKE, 0)
 
 
 def _search(
@@ -163,7 +179,7 @@ def _search(
     def weigh(links: list[int]) -> Floats:
         if tuple(links) not in tried:
             cost = (evidence.log_priors[links] + log_odds).sum()
-            tried[tuple(links)] = evidence.weigh(links, backgrounds)[0] + log_priors + cost
+            tried[tuple(links)] = evidence.weigh_backgrounds(links) + log_priors + cost
         return tried[tuple(links)]
 
     waiting, climbed = {0, int(weigh([]).argmax())}, set[int]()

@@ -13,13 +13,15 @@ from numpy.typing import NDArray
 
 from ouenvs.series.limits import Flags, Floats
 from ouenvs.series.patterns import calendar_frequencies, find_frequencies, shared_shift, shared_trend, waves
+from ouenvs.series.pieces import Pieces, find_pieces
 
 Indices = NDArray[np.intp]
 
 DELAYS = 5
 TERMS = ("memory", "curved pull", "trend", "season")
 _POWERS, _DEGREE = 5, 8
-_CHUNK = 2**20  # numbers in one block of columns
+_LONGEST_QUICK = 32  # a slower line may be made of shifts
+_CHUNK = 2**18  # numbers in one block of columns
 
 
 def run_starts(runs: Indices) -> Indices:
@@ -69,32 +71,45 @@ class Design:
             shared_trend(self.values, usable.T, clock, polynomials),
             shared_shift(self.values, usable.T, clock),
         )
-        self.free, self._shape, self._shift = usable.mean(axis=0), len(shape), len(shift)
+        self.free = usable.mean(axis=0)
         # A wave times time lets a season grow, and takes up what is left of an error in its frequency.
-        self._timed = np.concatenate([polynomials, shape, shift, lines, lines[:2] * time, waves(self.calendar, steps)])
-        self.size = self.n * DELAYS + _POWERS + len(self._timed) + 1
+        calendar = waves(self.calendar, steps)
+        parts = [polynomials, shape, shift, lines, lines[:4] * time, calendar, calendar * time]
+        self._timed = np.concatenate(parts)
+        self._edges = np.cumsum([self.n * DELAYS + _POWERS, *map(len, parts)]).tolist()
+        self.first_wave, self.size = self._edges[3], self._edges[-1] + 1
+        quick = waves([each for each in self.frequencies if each * _LONGEST_QUICK > 1], steps)
+        shared = np.concatenate([polynomials[:2], quick, quick * time])
+        self.labels, self.shapes = find_pieces(self.values, usable.T, clock, shared)
+        self.shifted = bool(np.diff(self.labels)[clock[1:] > 0].any())
+
+    def forms(self, effect: int) -> tuple[tuple[range, ...], ...]:
+        """For each of `TERMS`, the columns of each form that it may take."""
+        own, powers = effect * DELAYS, self.n * DELAYS
+        trend, shape, shift, season, growing, calendar, wider, end = self._edges
+        trends = [range(trend, trend + count) for count in (1, 3, _DEGREE)] + [range(shape, shift)]
+        trends += [range(shift, season), range(trend, season)] * (shift < season)
+        seasons = [range(season, last) for last in sorted({season + 2, growing, growing + 2, calendar})] * (
+            season < growing
+        )
+        return (
+            tuple(range(own + 1, own + count) for count in (2, DELAYS)),
+            tuple(range(powers, powers + count) for count in (1, 3, _POWERS)),
+            tuple(filter(None, trends)),
+            tuple(filter(None, [*seasons, range(calendar, wider), range(calendar, end)])),
+        )
 
     def backgrounds(self, effect: int) -> tuple[Indices, Floats, Flags]:
-        """All the ways to explain an effect without causes, the plainest first.
+        """All the ways to explain an effect without causes, the plainest first and the last term changing fastest.
 
         Returns:
             (backgrounds, width) their columns, filled up with −1; their log priors; and which `TERMS` each has.
         """
-        own, powers = effect * DELAYS, self.n * DELAYS
-        trend, lines = powers + _POWERS, 2 * len(self.frequencies)
-        shape = trend + _DEGREE
-        season = shape + self._shape + self._shift
-        shifts = [range(start, season) for start in (season - 2, trend)] if self._shift else []
-        seasons = [range(season, season + count) for count in sorted({2, lines, lines + 2})] if lines else []
-        terms = (
-            [range(own + 1, own + count) for count in (2, DELAYS)],
-            [range(powers, powers + count) for count in (1, 3, _POWERS)],
-            [range(trend, trend + count) for count in (1, 3, _DEGREE)]
-            + [range(shape, shape + 1)] * self._shape
-            + shifts,
-            seasons + [range(season + lines + 2, self.size - 1)] * bool(self.calendar),
-        )
-        return _combinations(tuple(map(tuple, terms)))
+        return _combinations(self.forms(effect))
+
+    def pieces(self, rows: Indices) -> Pieces:
+        """The pieces that these rows lie in."""
+        return Pieces(self.labels[rows], self.shapes[:, self.clock[rows]])
 
     def known(self, rows: Indices, columns: Indices) -> Flags:
         """(columns, rows) whether these delayed values were observed, and not filled in."""
@@ -117,42 +132,48 @@ class Design:
             block[-1] = self.values[effect, now] - last
             yield part, block
 
-    def columns(self, effect: int, rows: Indices, chosen: Indices) -> Floats:
-        """(chosen, rows) some of the columns, less their means in each run."""
-        columns = np.concatenate([block[chosen] for _, block in self.blocks(effect, rows)], axis=1)
-        _, first, counts = np.unique(self.starts[rows], return_index=True, return_counts=True)
-        return columns - np.repeat(np.add.reduceat(columns, first, axis=1) / counts, counts, axis=1)
+    def columns(self, effect: int, rows: Indices, chosen: list[int]) -> Floats:
+        """(chosen, rows) some of the columns of `blocks`."""
+        columns, powers, last = np.empty((len(chosen), len(rows))), self.n * DELAYS, self.values[effect, rows - 1]
+        starts = self.starts[rows]
+        for column, index in zip(columns, chosen, strict=True):
+            if index < powers:
+                column[:] = self.values[index // DELAYS, np.maximum(rows - 1 - index % DELAYS, starts)]
+            elif index < powers + _POWERS:
+                column[:] = last ** (index - powers + 1) if index > powers else last * np.abs(last)
+            elif index < self.size - 1:
+                column[:] = self._timed[index - powers - _POWERS, self.clock[rows]]
+            else:
+                column[:] = self.values[effect, rows] - last
+        return columns
 
-    def products(self, effect: int, rows: Indices) -> tuple[Floats, Floats, int, float]:
-        """The sums of products of all columns, over the steps into `rows`.
+    def products(self, effect: int, rows: Indices, pieces: Pieces) -> tuple[Floats, Floats, float]:
+        """The sums of products of all columns, over the steps into `rows`, which lie in these `pieces`.
 
         Returns:
-            (size, size) those about each run's means; those about the overall means; the number of runs; and how
-            many times the variance of a weight exceeds what the first would have one think.
+            (size, size) those of what the pieces leave; those about the overall means; and how many times the
+            variance of a weight exceeds what the first would have one think.
         """
-        _, first, run, counts = np.unique(self.starts[rows], return_index=True, return_inverse=True, return_counts=True)
-        half = 2 * run + (np.arange(len(rows)) - first[run] >= counts[run] // 2)
-        raw, sums = np.zeros((self.size, self.size)), np.zeros((self.size, 2 * len(counts)))
+        splits = [pieces]
+        if pieces.size**2 > len(rows):
+            # A piece's level holds its later values, which biases the weights by about 1 / its length (Nickell's
+            # bias). With many short pieces, that outweighs the noise. The half-panel jackknife takes it out: what
+            # the halves would remove beyond the whole stands in for what was removed.
+            late = np.arange(len(rows)) >= (pieces.first + pieces.counts // 2)[pieces.index]
+            splits.append(Pieces(2 * pieces.index + late, pieces.basis))
+        raw = np.zeros((self.size, self.size))
+        weights = [np.zeros((self.size, 1 + len(each.basis), len(each.first))) for each in splits]
         for part, block in self.blocks(effect, rows):
             raw += block @ block.T
-            halves, edges = np.unique(half[part], return_index=True)
-            sums[:, halves] += np.add.reduceat(block, edges, axis=1)
-        early, totals = sums[:, ::2], sums[:, ::2] + sums[:, 1::2]
-        within = raw - (totals / counts) @ totals.T
-        constant = np.diag(within) <= 1e-13 * np.diag(raw)
-        pooled = raw - np.outer(totals.sum(axis=1), totals.sum(axis=1)) / len(rows)
-        inflation = 1.0
-        if len(counts) ** 2 > len(rows):
-            # A run's mean holds its later values, which biases the weights by about 1 / its length (Nickell's bias).
-            # With more runs than steps in each, that outweighs the noise. The half-panel jackknife takes it out:
-            # the contrast between a run's halves stands in for the mean that was removed.
-            share = counts // 2 / counts
-            contrasts = (early - totals * share) / np.sqrt((counts * share * (1 - share)).clip(0.25))
-            within += contrasts @ contrasts.T
-            twice = np.square(contrasts).sum(axis=1) / np.where(constant, np.inf, np.diag(within))
-            inflation += 2 * twice[: self.n * DELAYS : DELAYS].max()
+            for split, each in zip(splits, weights, strict=True):
+                split.add_weights(each, block, part)
+        removed = [flat @ flat.T for flat in (each.reshape(self.size, -1) for each in weights)]
+        totals, contrasts = weights[0][:, 0] @ np.sqrt(pieces.counts), removed[-1] - removed[0]
+        constant = np.diag(raw - removed[0]) <= 1e-13 * np.diag(raw)
+        within = raw - removed[0] + contrasts
+        twice = np.diag(contrasts) / np.where(constant, np.inf, np.diag(within))
         within[constant], within[:, constant] = 0, 0
-        return within, pooled, len(counts), inflation
+        return within, raw - np.outer(totals, totals) / len(rows), 1 + 2 * twice[: self.n * DELAYS : DELAYS].max()
 
 
 @lru_cache(maxsize=64)

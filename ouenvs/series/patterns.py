@@ -8,7 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import next_fast_len, rfft
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtri
 
 from ouenvs.series.limits import Flags, Floats
 
@@ -39,14 +39,18 @@ def find_frequencies(values: Floats, usable: Flags, clock: NDArray[np.intp]) -> 
         return []
     left, size = np.array(surprises), next_fast_len(span * (8 if span < 10**5 else 2), real=True)
     slowest, found = 2 * size // span, list[float]()  # anything slower than two cycles is a trend
+    # The floor of a short spectrum is itself in doubt, so these are quantiles of F.
+    alone, together = (k * fdtri(2 * k, k * span / 2, 1 - _FALSE_ALARMS * k / len(left) / span) for k in (1, len(left)))
     while len(found) < _MOST_LINES:
-        power = np.zeros(size // 2 + 1)
+        strongest, total = np.zeros((2, size // 2 + 1))
         for each in left:
             spectrum = np.abs(rfft(each, size)) ** 2
-            floor = np.median(spectrum[:: size // span]) / math.log(2)
-            power = np.maximum(power, spectrum / (floor + 1e-12 * span))
+            spectrum /= np.sort(spectrum[:: size // span])[span // 4] / math.log(2) + 1e-12 * span
+            strongest, total = np.maximum(strongest, spectrum), total + spectrum
+        # A line may stand out in one variable, or a little in all.
+        power = np.maximum(strongest / alone, total / together)
         peak = slowest + int(power[slowest:].argmax())
-        if power[peak] < math.log(len(left) * span / _FALSE_ALARMS):
+        if power[peak] < 1:
             break
         below, top, above = power[[peak - 1, peak, peak + 1 if peak + 1 < len(power) else peak - 1]]
         shift = (above - below) / (2 * (2 * top - below - above)) if top > max(below, above) else 0

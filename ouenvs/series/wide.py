@@ -24,7 +24,7 @@ class WideFit:
         sigma: (n,) likewise.
         weights: (cause, effect) likewise.
         delays: (cause, effect, DELAYS) likewise.
-        terms: For each of `TERMS`, (n,) the probability that each variable has it.
+        terms: For each of `TERMS`, (n,) the probability that each variable has it; and 1 or 0 for what its pieces have.
         periods: The periods, in steps, that a season may have.
         jump: The (row, variable) of a step far larger than the noise, if there is one.
         warnings: What the residuals say against the model.
@@ -118,7 +118,8 @@ def fit_wide(
     )
     warnings, jump = _diagnose({effect: each for effect, each in predictions.items() if each.sigma}, names)
     periods = tuple(1 / frequency for frequency in design.frequencies)
-    described = dict(zip(TERMS, terms, strict=True))
+    taken_out = {"level shifts": design.shifted, "a course for each run": len(design.shapes) > 0}
+    described = dict(zip(TERMS, terms, strict=True)) | {name: np.full(n, 1.0 * had) for name, had in taken_out.items()}
     return WideFit(
         predictions, usable, limits, omega, sigma, weights, delays, described, periods, jump, warnings, unexplained
     )

@@ -91,7 +91,14 @@ def test_the_average_against_every_regression_by_least_squares():
 
     wandering = 1 / (2 - 2 * np.corrcoef(late[0][:2])[0, 1])
     priors = np.array(
-        [np.sqrt((1 + wandering / 6) * (1 + freedom / 4) / (1 + freedom)), 1 / 2, 1 / 8, 1 / 8, 1 / 8, 1 / 8]
+        [
+            np.sqrt((1 + wandering / 6) * (1 + freedom / 4 * 300 / 199) / (1 + freedom)),
+            1 / 2,
+            1 / 8,
+            1 / 8,
+            1 / 8,
+            1 / 8,
+        ]
     )
     weights = np.zeros(6)
     for way in itertools.product(*([[], *each] for each in forms)):
@@ -118,6 +125,17 @@ KINDS = {
     "late": lambda rng: autoregression(rng, 240, weights=(0, 0, 0, 0.4)),
     "spread": lambda rng: autoregression(rng, 600, weights=(0.6, 0.6, 0.5)),
     "walks": lambda rng: autoregression(rng, 240, kept=1),
+    "own trends": lambda rng: autoregression(rng, 30, runs=10) + rng.normal(0, 0.2, (10, 1, 1)) * CLOCK[:30],
+    "own curves": lambda rng: autoregression(rng, 60, runs=6) + rng.normal(0, 8, (6, 1, 1)) * 0.95 ** CLOCK[:60],
+    "own weekdays": lambda rng: (
+        autoregression(rng, 56, runs=8) + rng.normal(0, 2, 7)[(CLOCK[:56] + rng.integers(7, size=(8, 1, 1))) % 7]
+    ),
+    "short trend": lambda rng: autoregression(rng, 60, weights=(0.8,)) + CLOCK[:60] / 7,
+    "growth": lambda rng: autoregression(rng, 240) + 1.02**CLOCK,
+    "two seasons": lambda rng: autoregression(rng, 240) + 2 * np.sin(CLOCK / 1.2) + 2 * np.sin(CLOCK / 9),
+    "growing season": lambda rng: autoregression(rng, 240) + (1 + CLOCK / 100) * rng.normal(5, 2, 12)[CLOCK % 12],
+    "many shifts": lambda rng: autoregression(rng, 240) + rng.normal(0, 3, 8)[CLOCK // 30],
+    "weekdays only": lambda rng: autoregression(rng, 240) + np.r_[rng.normal(0, 2, 5), np.nan, np.nan][CLOCK % 7],
     "gaps": lambda rng: np.where(rng.random((1, 600, 3)) < 0.2, np.nan, autoregression(rng, 600)),
 }
 
@@ -130,6 +148,13 @@ def test_one_link_is_found_among_what_misleads(kind):
         found.append(to_links(fit.posterior.links[..., 1]) < 0.05)
     assert np.sum(found, axis=0)[0] >= 11
     assert np.sum(found, axis=0)[1:].sum() <= 1
+
+
+def test_what_was_taken_out_is_named():
+    rng, runs = np.random.default_rng(0), np.repeat(range(10), 30)
+    assert fit_series(KINDS["many shifts"](rng)[0]).terms["level shifts"].all()
+    for kind, own in (("own trends", 1), ("levels", 0)):
+        assert (fit_series(np.concatenate(KINDS[kind](rng)), runs=runs).terms["a course for each run"] == own).all()
 
 
 def test_counts_that_coincide_twice_make_no_link():
