@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -22,6 +22,26 @@ _COMPILED_FOLDERS = ("_simd", "core", "ou", "buckle")
 def inline(function: F) -> F:
     """Make a function callable from compiled code, where it is inlined. In Python it stays as it is."""
     return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)
+
+
+def only_with(field: str, otherwise: Callable[..., Any] | None = None) -> Callable[[F], F]:
+    """Like `inline`, for a function of a kernel's fields that is compiled only into kernels which have this field.
+
+    Others get `otherwise`, which has the same parameters; by default they do nothing. So they need not wait for it.
+    """
+
+    def decorate(function: F) -> F:
+        def choose(fields: Any, *args: Any) -> Any:
+            return function if field in fields.fields else otherwise or _nothing
+
+        overload(function, jit_options={"forceinline": True, "_nrt": False, **_OPTIONS}, strict=False)(choose)
+        return function
+
+    return decorate
+
+
+def _nothing(fields: Any, a: Any = 0, b: Any = 0, c: Any = 0, d: Any = 0, e: Any = 0, f: Any = 0) -> None:
+    pass
 
 
 def jit(function: F) -> F:

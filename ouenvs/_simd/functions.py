@@ -4,11 +4,13 @@ Each is good to about float32's precision; the tests hold them to SciPy's.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numba.extending import overload
 
 from ouenvs._simd.compiler import inline
-from ouenvs._simd.vectors import Vec, bits_of, floats, from_bits, where
+from ouenvs._simd.vectors import Vec, VectorType, bits_of, floats, from_bits, where
 
 LN2 = math.log(2)
 # Stands for the log of 0. It is finite, so that sums and differences of it give no NaN.
@@ -34,6 +36,15 @@ def exp(x: Vec) -> Vec:
     tail = 0.499999886 + r * (0.166665185 + r * (0.0416695331 + r * (0.00836891634 + r * 0.00137514079)))
     series = 1 + r * (1 + r * tail)  # our least-squares fit of e^r for |r| ≤ ln(2) / 2
     return where(x > -80.0, from_bits(bits_of(series) + (bits_of(shifted) << 23)), 0.0)
+
+
+@overload(np.tanh, jit_options={"forceinline": True, "_nrt": False, "error_model": "numpy"})
+def _tanh(x: Vec) -> Any:
+    def tanh(x: Vec) -> Vec:
+        fall = exp(floats(-2 * abs(x))) + 0 * x  # in x's own precision from here on
+        return where(x < 0, fall - 1, 1 - fall) / (1 + fall)
+
+    return tanh if isinstance(x, VectorType) else None
 
 
 @inline

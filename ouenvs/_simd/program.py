@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ouenvs._simd.compiler import jit
 from ouenvs._simd.memory import PointerType
-from ouenvs._simd.state import Field, Lanes, Scratch, Table, aligned_zeros, tile_count
+from ouenvs._simd.state import Baked, Field, Lanes, Scratch, Table, aligned_zeros, tile_count
 from ouenvs._simd.threads import run_side_by_side, shares
 from ouenvs._simd.vectors import WIDTH
 
@@ -56,7 +56,7 @@ def _fields_type(header: _HeaderType) -> Any:
 
 def _baked_value(context: Any, builder: Any, kind: Any, baked: Any) -> Any:
     if not isinstance(kind, PointerType):
-        return context.get_constant(kind, int(baked))
+        return context.get_constant(kind, baked)
     item = context.get_data_type(kind.dtype)
     if not kind.rows:
         memory = cgutils.global_constant(builder.module, "table", ir.Constant(ir.ArrayType(item, len(baked)), baked))
@@ -179,9 +179,9 @@ class Program:
     def _baked(self, name: str, field: Field) -> Any:
         if isinstance(field, Scratch):
             return field.rows * field.spacing if self.baked and field.rows <= _MOST_STACK_ROWS else None
-        if name not in self.baked:
+        if name not in self.baked and not isinstance(field, Baked):
             return None
-        return tuple(field.data.ravel().tolist()) if isinstance(field, Table) else field
+        return tuple(field.data.ravel().tolist()) if isinstance(field, Table) else int(field)  # type: ignore[arg-type]
 
     def __getstate__(self) -> dict[str, Any]:
         return _unbound(self)
