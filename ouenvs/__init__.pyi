@@ -21,7 +21,7 @@ from .core.vector import TaskVectorEnv as TaskVectorEnv
 from .core.wrappers import BayesianObserver as BayesianObserver, VectorBayesianObserver as VectorBayesianObserver
 from .drawing.canvas import Canvas as Canvas
 from .drawing.scene import Belief as Belief, Scene as Scene
-from .ou.dynamics import Trajectory as Trajectory, expected_value as expected_value, simulate as simulate
+from .ou.dynamics import expected_value as expected_value
 from .ou.infer import infer as infer
 from .ou.model import OUModel as OUModel
 from .ou.networks import (
@@ -35,6 +35,7 @@ from .ou.observer import SliderObserver as SliderObserver
 from .ou.picture.scene import SliderScene as SliderScene
 from .ou.posterior import Posterior as Posterior
 from .ou.replication.authors import read_authors_data as read_authors_data
+from .ou.simulation import Trajectory as Trajectory, simulate as simulate
 from .ou.tasks.settings import SliderSettings as SliderSettings
 from .ou.tasks.sliders import SliderTask as SliderTask
 from .ou.user_series.fit import SeriesFit as SeriesFit, fit_series as fit_series

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouenvs import checks, loading
+from ouenvs.core.choices import Choices
 from ouenvs.core.observer import Observer, ObserverSettings, new_observer
 from ouenvs.core.registry import ENTRIES, checked_id
 from ouenvs.core.settings import Array, LaneSettings, Mask, as_arguments
@@ -85,6 +86,7 @@ class BaseEnv:
         name: The id.
         task: The batch of episodes.
         observer: The observer that the arguments asked for, or None.
+        choices: With discrete actions, what turns them into continuous ones and back; or else None.
         guests: The observers of wrappers above, while a call from them is under way.
         renderer: What renders it, or None if it has no render mode.
     """
@@ -112,7 +114,10 @@ class BaseEnv:
         elif idle := [key for key, value in watching.items() if value not in (None, defaults[key])]:
             raise ValueError(f"{idle[0]} has no effect without an observer: add observer='normative'")
         self._observation_box = unit_box(low)
-        self._action_box = unit_box(np.full(task.action_size, -1, np.float32))
+        choices = task.choices()
+        self.choices = Choices(choices) if choices else None
+        self._action_box = self.choices.space if self.choices else unit_box(np.full(task.action_size, -1, np.float32))
+        self._read_actions = self.choices.read if self.choices else checked_actions
         self._obs_size, self._runner = len(low), task.numpy_rules or task.program
         self._number_count, self._flag_count = task.shared.numbers.rows, task.shared.flags.rows
         self._obstacle = "no episode has begun"  # why a step would be refused, or nothing
@@ -130,6 +135,11 @@ class BaseEnv:
     def truth(self) -> Array:
         """The hidden structure. In a vector env it has a first axis for the envs."""
         return self.task.truth()
+
+    @property
+    def truth_parts(self) -> dict[str, Array]:
+        """All that is hidden, by name, where that is more than `truth`."""
+        return self.task.truth_parts()
 
     @property
     def settings(self) -> Any:
@@ -173,7 +183,7 @@ class BaseEnv:
 
         Args:
             lanes: How many episodes it follows side by side.
-            **settings: `observer`, `gain`, `info_weight`, `stop_at` and `parameters`, as for an id.
+            **settings: `observer`, `gain`, `info_weight`, `stop_at`, `parameters` and `assumed`, as for an id.
 
         Returns:
             The observer.
@@ -225,8 +235,8 @@ class BaseEnv:
             self._checked_name("reset option", name, known)
         asked = [each.checked(options, chosen) for each in self._lane_settings()]
         for observer in self.observers:
-            observer._check(asked[0])
-        self.task._prepare(options, chosen, asked[0], bool(self.observers))
+            observer._check(observer._for_own_lanes(asked[0]))
+        self.task._prepare(options, chosen, asked[0], any(each._trusts_prior for each in self.observers))
         for settings, values in zip(self._lane_settings(), asked, strict=True):
             settings.ask(values)
             self._changes_wait |= settings.waiting is not None

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,7 +17,7 @@ from ouenvs.core.noise import Noise
 from ouenvs.core.numpy_learning import NumpyLearning, normalised
 from ouenvs.core.observer_kernel import GAINS
 from ouenvs.core.rows import ENTROPY, GAIN, STEP, TERMINATED
-from ouenvs.core.settings import Array, LaneSettings, Mask, Settings, compact
+from ouenvs.core.settings import Array, LaneSettings, Mask, Settings, as_arguments, compact
 from ouenvs.core.task import Task
 
 PARAMETERS = ("known", "uncertain")
@@ -36,6 +36,7 @@ class ObserverSettings(Settings):
         stop_at: End the episode when the best structure reaches this probability.
         parameters: "known", or "uncertain" for priors around the true values of the world's parameters, where the
             observer is not unsure of them already.
+        assumed: What the observer believes of the world's arguments, where that differs: such as {"sigma": 5}.
     """
 
     observer: "str | type[Observer]" = "normative"
@@ -43,6 +44,7 @@ class ObserverSettings(Settings):
     info_weight: float = 1.0
     stop_at: float | None = None
     parameters: str = "known"
+    assumed: Mapping[str, Any] | None = None
 
     def __post_init__(self) -> None:
         checks.choice("gain", self.gain, GAINS)
@@ -51,6 +53,8 @@ class ObserverSettings(Settings):
             "info_weight": checks.number("info_weight", self.info_weight),
             "stop_at": None if self.stop_at is None else checks.positive("stop_at", self.stop_at, 1),
         }
+        if not isinstance(self.assumed, Mapping | None):
+            raise ValueError(f'assumed must give arguments by name, such as {{"sigma": 5}}, not {self.assumed!r}')
         if not isinstance(self.observer, str) or ":" in self.observer:
             checks.settle(self, {"observer": loading.subclass_name("observer", self.observer, Observer)})
         checks.settle(self, clean)
@@ -81,7 +85,7 @@ class Observer:
 
     Attributes:
         lanes: How many episodes it follows.
-        model: The arguments that the task was made with.
+        model: The world's arguments as it takes them to be: those that the task was made with, but for `assumed`.
         current: The task's adjustable arguments as they are now, each a (lanes,) array.
         stepped: During `learn`, (lanes,) where the step counts. State of your own must stay as it is elsewhere.
         random: Draws that depend on the step alone, so that a replay finds the belief that was seen live.
@@ -101,8 +105,11 @@ class Observer:
     def __init__(self, task: Task, settings: ObserverSettings, lanes: int | None = None, offset: int = 0) -> None:
         self._task, self.lanes, self.offset = task, lanes or task.lanes, offset
         self.shared = task.shared if lanes is None else task.shared.blank(lanes)
-        self.model: Any = task.lane_settings.made
         self.lane_settings, self._followed = LaneSettings(settings, self.lanes), task.current
+        self.model: Any = self._assume(task.lane_settings.made, settings.assumed or {})
+        if settings.assumed:  # as they were checked, and so as JSON values
+            assumed = {name: value for name, value in as_arguments(self.model).items() if name in settings.assumed}
+            self.lane_settings = LaneSettings(replace(settings, assumed=assumed), self.lanes)
         self.current = self._for_own_lanes(task.current)
         self._check(self.current)
         self.stepped: Mask
@@ -121,7 +128,7 @@ class Observer:
         fields = [self.shared.fields(), paying, *own, self._adjustable_fields()]
         arguments = observer_kernel.ARGUMENTS
         self.program = Program(type(self)._kernel, arguments, self.lanes, fields, self._tile_cost, self._baked)
-        self.runner = self.numpy_learning or self.program
+        self.runner = self.numpy_learning or (_Prepared(self) if self._needs_numpy() else self.program)
 
     def setup(self) -> None:
         """Make the arrays that you keep, once, with `self.lanes` rows."""
@@ -259,6 +266,11 @@ class Observer:
             return math.inf
         return float(weights.max() * -(np.exp(prior) * prior).sum((-2, -1)).min() / math.log(2))
 
+    @property
+    def _trusts_prior(self) -> bool:
+        """Whether a truth outside its prior would be a mistake, and not what the user set out to study."""
+        return True
+
     def _follow(self, is_adjusted: bool = False) -> None:
         """Catch up with any change in the task's arguments, or in its own."""
         if is_adjusted or self._followed is not self._task.current:
@@ -267,6 +279,11 @@ class Observer:
             self.program.replace(self._adjustable_fields())
 
     def _for_own_lanes(self, current: SimpleNamespace) -> SimpleNamespace:
+        """The task's `current`, as this observer takes it to be."""
+        if self.settings.assumed:
+            own = vars(LaneSettings(self.model, self._task.lanes).current)
+            kept = {name: each for name, each in vars(current).items() if name not in self.settings.assumed}
+            current = SimpleNamespace(**own | kept)
         if self.lanes == self._task.lanes:
             return current
         if any(isinstance(getattr(self._task.settings, name), np.ndarray) for name in vars(current)):
@@ -274,6 +291,11 @@ class Observer:
         return SimpleNamespace(**{name: np.broadcast_to(each[0], self.lanes) for name, each in vars(current).items()})
 
     # What a built-in observer fills in.
+
+    def _assume(self, made: Settings, assumed: Mapping[str, Any]) -> Any:
+        """The task's arguments as this observer takes them to be."""
+        checks.known("argument to assume", assumed, self._task.lane_settings.adjustable)
+        return replace(made, **assumed) if assumed else made
 
     def _check(self, current: SimpleNamespace) -> None:
         """Refuse arguments of the task under which it would be wrong."""
@@ -287,9 +309,25 @@ class Observer:
         log_stop = np.nan_to_num(np.log(own.stop_at), nan=math.inf)
         return {"weight": Lanes.holding(own.info_weight, np.float64), "log_stop": Lanes.holding(log_stop)}
 
+    def _needs_numpy(self) -> bool:
+        """Whether `_before_kernel` must come before each run of a compiled observer."""
+        return False
+
+    def _before_kernel(self) -> None:
+        pass
+
     def _take_evidence(self, info: Mapping[str, Any]) -> None:
         assert self.numpy_learning is not None
         self.numpy_learning.fed = {name: np.array(series) for name, series in info.items()}
+
+
+@dataclass
+class _Prepared:
+    observer: Observer
+
+    def run(self, *arguments: Any) -> None:
+        self.observer._before_kernel()
+        self.observer.program.run(*arguments)
 
 
 def new_observer(task: Task, settings: ObserverSettings, lanes: int | None = None, offset: int = 0) -> Observer:

@@ -3,7 +3,8 @@
 import copy
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import Field, dataclass, fields, replace
+from numbers import Real
 from types import SimpleNamespace
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -55,8 +56,7 @@ class LaneSettings(Generic[S]):
         self.made = self.settings = settings
         self.lanes = lanes
         self.waiting: Mask | None = None
-        kinds = (float, float | None, "float", "float | None")
-        numbers = [each.name for each in fields(settings) if each.type in kinds or each.name in settings.counts]
+        numbers = [each.name for each in fields(settings) if _is_adjustable(each, settings)]
         self.adjustable = [name for name in numbers if name not in settings.frozen()]
         self._asked = {name: self._column(name, getattr(settings, name)) for name in numbers}
         self.current = SimpleNamespace(**self._asked)
@@ -116,6 +116,13 @@ class LaneSettings(Generic[S]):
         return np.broadcast_to(column.astype(int if is_count else float), self.lanes)
 
 
+def _is_adjustable(field: Field[Any], settings: Settings) -> bool:
+    value, kinds = getattr(settings, field.name), str(getattr(field.type, "__name__", field.type)).split(" | ")
+    if field.name in settings.counts:
+        return value is not None
+    return "float" in kinds and (value is None or isinstance(value, Real))
+
+
 def _of_lane(columns: Mapping[str, Array], lane: int) -> dict[str, float | None]:
     return {name: None if math.isnan(column[lane]) else column[lane].item() for name, column in columns.items()}
 
@@ -141,4 +148,8 @@ def as_arguments(settings: Settings) -> dict[str, Any]:
     for name, value in values.items():
         if isinstance(value, np.ndarray):
             values[name] = [None if each != each else each for each in value.tolist()]
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
+    return {name: _as_lists(value) for name, value in values.items()}
+
+
+def _as_lists(value: Any) -> Any:
+    return [_as_lists(each) for each in value] if isinstance(value, tuple) else value

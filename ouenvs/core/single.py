@@ -8,7 +8,7 @@ from numpy import empty, float32
 from numpy.typing import NDArray
 
 from ouenvs import checks
-from ouenvs.core.env import INTERRUPTED, RENDER_MODES, BaseEnv, checked_actions, nan_error
+from ouenvs.core.env import INTERRUPTED, RENDER_MODES, BaseEnv, nan_error
 from ouenvs.core.rows import RESET, STEP
 
 Observation = NDArray[np.float32]
@@ -48,7 +48,7 @@ class TaskEnv(BaseEnv, gym.Env[Observation, NDArray[np.float32]]):
     def step(self, action: NDArray[np.float32]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._obstacle:
             self.refuse_step(self._obstacle)
-        return self._run(STEP, checked_actions(action, self._action_shape))
+        return self._run(STEP, self._read_actions(action, self._action_shape))
 
     def _run(self, order: int, action: NDArray[Any]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         task, observer, scores, ends = self.task, self.observer, self._scores, self._ends
@@ -99,6 +99,11 @@ class TaskEnv(BaseEnv, gym.Env[Observation, NDArray[np.float32]]):
     def truth(self) -> NDArray[Any]:
         """The hidden structure."""
         return self.task.truth()[0]
+
+    @property
+    def truth_parts(self) -> dict[str, NDArray[Any]]:
+        """All that is hidden, by name, where that is more than `truth`."""
+        return {name: each[0] for name, each in self.task.truth_parts().items()}
 
     @property
     def posterior(self) -> Any:

@@ -88,7 +88,7 @@ class Task:
         self._choose(None)
         lows = self._built_in_parts() | ({"time_left": [0]} if self.horizon else {})
         actions = self._checked_action_sizes()
-        self.action_parts, self.action_size = _slices(actions), sum(actions.values())
+        self.action_parts, self.action_size = slices(actions), sum(actions.values())
         seen_size = sum(map(len, lows.values()))
         clock: dict[str, Field] = {
             "number_count": self.shared.numbers.rows,
@@ -111,7 +111,7 @@ class Task:
             if name in lows:
                 raise ValueError(f"{type(self).__name__}.observe gives a part {name!r}, which it has already")
             lows[name] = [-1] * size
-        self.observation_parts = _slices({name: len(part) for name, part in lows.items()})
+        self.observation_parts = slices({name: len(part) for name, part in lows.items()})
         self.low = np.array([each for part in lows.values() for each in part], np.float32)
 
     def setup(self) -> None:
@@ -124,6 +124,15 @@ class Task:
             The length of each part, by name, in order.
         """
         raise ValueError(f"{type(self).__name__} needs action_sizes(), which names the parts of an action")
+
+    def choices(self) -> list[Array]:
+        """What makes the action space discrete. Your other methods still get continuous actions.
+
+        Returns:
+            Nothing, for a Box. For a `Discrete` space, one (options, action_size) table of the actions that it stands
+            for. For a `MultiDiscrete` one, a table for each entry; the chosen rows are added up.
+        """
+        return []
 
     def begin(self, lanes: Mask) -> None:
         """Start new episodes.
@@ -208,6 +217,14 @@ class Task:
             A number, a vector or a matrix for each lane.
         """
         return np.full(self.lanes, np.nan)
+
+    def truth_parts(self) -> dict[str, Array]:
+        """All that is hidden, where that is more than `truth`.
+
+        Returns:
+            Arrays by name, with the lanes first.
+        """
+        return {self.family.truth: self.truth()}
 
     def ceiling(self) -> float:
         """The most that an episode can pay, without an observer's gain.
@@ -315,6 +332,7 @@ class Task:
         """In such a task, once all lanes have moved or begun. It may rewrite what the kernel wrote out."""
 
 
-def _slices(sizes: Mapping[str, int]) -> dict[str, slice]:
+def slices(sizes: Mapping[str, int]) -> dict[str, slice]:
+    """Where parts of these lengths lie, one after another."""
     ends = np.cumsum(list(sizes.values())).tolist()
     return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}

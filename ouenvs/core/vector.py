@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ouenvs import checks
 from ouenvs._simd.program import Relay
-from ouenvs.core.env import INTERRUPTED, RENDER_MODES, BaseEnv, checked_actions, checked_limit, nan_error
+from ouenvs.core.env import INTERRUPTED, RENDER_MODES, BaseEnv, checked_limit, nan_error
 from ouenvs.core.rows import ENTROPY, GAIN, RESET, RESTART, REWARD, STEP, TERMINATED, TRUNCATED
 from ouenvs.core.settings import Array
 
@@ -53,7 +53,7 @@ class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
             autoreset_mode = AutoresetMode(checks.choice("autoreset_mode", autoreset_mode, modes))
         self.autoreset_mode, self.metadata = autoreset_mode, self.metadata | {"autoreset_mode": autoreset_mode}
         self._build(name, lanes, limit, render_mode, arguments)
-        is_compiled = self.observer and not (self.task.numpy_rules or self.observer.numpy_learning)
+        is_compiled = self.observer and self.observer.runner is self.observer.program and not self.task.numpy_rules
         self._relay = Relay(self.task.program, self.observer.program) if self.observer and is_compiled else None
         self.single_observation_space, self.single_action_space = self._observation_box, self._action_box
         self.observation_space = batch_space(self._observation_box, lanes)
@@ -102,7 +102,7 @@ class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
         """
         if self._obstacle:
             self.refuse_step(self._obstacle)
-        obs, scores, ends, info = self._run(STEP, checked_actions(actions, self._action_shape), self._new_obs())
+        obs, scores, ends, info = self._run(STEP, self._read_actions(actions, self._action_shape), self._new_obs())
         return obs, scores[REWARD], ends[TERMINATED], ends[TRUNCATED], info
 
     def restart(self, obs: Array) -> Info:

@@ -5,7 +5,7 @@ So it ends an episode as the environment's own would. It may know no more than t
 it refuses wrappers between that change what is seen or hide steps.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -105,6 +105,7 @@ class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.Record
         info_weight: The reward is the env's own plus this times the gain.
         stop_at: End the episode when the best structure reaches this probability.
         parameters: "known" or "uncertain".
+        assumed: What the observer believes of the world's arguments, where that differs.
     """
 
     def __init__(
@@ -115,11 +116,17 @@ class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.Record
         info_weight: float = 1.0,
         stop_at: float | None = None,
         parameters: str = "known",
+        assumed: Mapping[str, Any] | None = None,
     ) -> None:
         if isinstance(env, gym.vector.VectorEnv):
             raise ValueError("this is a vector environment: wrap it in VectorBayesianObserver")
         settings = ObserverSettings(
-            observer=observer, gain=gain, info_weight=info_weight, stop_at=stop_at, parameters=parameters
+            observer=observer,
+            gain=gain,
+            info_weight=info_weight,
+            stop_at=stop_at,
+            parameters=parameters,
+            assumed=assumed,
         )
         gym.utils.RecordConstructorArgs.__init__(self, **vars(settings))
         gym.Wrapper.__init__(self, env)
@@ -161,6 +168,7 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
         info_weight: The reward is the env's own plus this times the gain.
         stop_at: End an episode when the best structure reaches this probability.
         parameters: "known" or "uncertain".
+        assumed: What the observer believes of the world's arguments, where that differs.
     """
 
     def __init__(
@@ -171,11 +179,17 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
         info_weight: float = 1.0,
         stop_at: float | None = None,
         parameters: str = "known",
+        assumed: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(env, gym.vector.VectorEnv):
             raise ValueError("this is not a vector environment: wrap it in BayesianObserver")
         settings = ObserverSettings(
-            observer=observer, gain=gain, info_weight=info_weight, stop_at=stop_at, parameters=parameters
+            observer=observer,
+            gain=gain,
+            info_weight=info_weight,
+            stop_at=stop_at,
+            parameters=parameters,
+            assumed=assumed,
         )
         super().__init__(env)
         self._guest = _Guest(env, env.single_observation_space, settings)

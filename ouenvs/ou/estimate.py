@@ -20,7 +20,7 @@ from ouenvs.series.limits import Floats, clear_of_limits, find_limits, shared_bo
 # In standard errors: a score that calls for a fit, and one that refutes the fitted model too.
 _SUSPECT, _REFUTED = 3.5, 6.0
 # The log likelihood ratio at which estimates replace the defaults. Chance passes it once in 8,000 series.
-_DECISIVE = 9.0
+DECISIVE = 9.0
 # The most parent configurations that are weighed just to check the settings of the local observer.
 _MOST_WEIGHED = 3**7
 
@@ -62,11 +62,11 @@ def checked_model(
         return model
 
     # Too large an ω hides the links, and too small a one invents them, so the search starts on both sides.
-    rate = steps.refit(model, 0 * network, fit_omega, False).omega
-    starts = {model.omega, *(min(rate * factor, MAX_OMEGA) for factor in (0.5, 1, 2, 4) if fit_omega)}
+    rate = steps.refit(model, 0 * network, fit_omega, False).omegas[0]
+    starts = {model.omegas[0], *(min(rate * factor, MAX_OMEGA) for factor in (0.5, 1, 2, 4) if fit_omega)}
     fits = [steps.fit(replace(model, omega=start), fit_omega, fit_sigma) for start in sorted(starts)]
     fitted, found = max(fits, key=lambda fit: steps.log_likelihood(*fit))
-    if steps.log_likelihood(fitted, found) > steps.log_likelihood(model, network) + _DECISIVE:
+    if steps.log_likelihood(fitted, found) > steps.log_likelihood(model, network) + DECISIVE:
         model, network = fitted, found
     if steps.scores(fitted, found)[2] > _REFUTED and steps.scores(model, network)[2] > _REFUTED:
         raise ValueError(
@@ -105,9 +105,9 @@ def _by_least_squares(model: OUModel, before: Floats, after: Floats, fit_omega: 
     omega, sigma = np.average(omegas, weights=precisions), math.sqrt(errors.sum() / freedoms.sum())
     # Least squares overstates ω by about n over the number of steps.
     bias, doubt = np.average(model.n / freedoms, weights=precisions), _REFUTED * sigma / math.sqrt(precisions.sum())
-    if fit_omega and not omega - 2 * bias - doubt < model.omega < omega + doubt:
+    if fit_omega and not omega - 2 * bias - doubt < model.omegas[0] < omega + doubt:
         model = replace(model, omega=float(np.clip(max(omega - bias, omega / 2), 1e-6, MAX_OMEGA)))
-    if fit_sigma and sigma and abs(math.log(sigma / model.sigma)) > 0.05 + _REFUTED / math.sqrt(2 * freedoms.sum()):
+    if fit_sigma and sigma and abs(math.log(sigma / model.sigmas[0])) > 0.05 + _REFUTED / math.sqrt(2 * freedoms.sum()):
         model = replace(model, sigma=sigma)
     return model
 
@@ -154,7 +154,7 @@ class _Steps:
         from scipy.special import log_ndtr
 
         _, noise = self._residuals(model, network)
-        terms = -(noise**2) / 2 - math.log(model.sigma) * self.weights
+        terms = -(noise**2) / 2 - math.log(model.sigmas[0]) * self.weights
         terms[self.censored] = log_ndtr(-self.sides * noise[self.censored])
         return float(terms.sum())
 
@@ -171,13 +171,15 @@ class _Steps:
             last = model
             if fit_omega:
                 pull, noise, seen, _ = self.noise(model, network)
-                step = model.sigma * np.vdot(pull, noise) / (np.vdot(pull**2, seen) + 1e-300)
-                model = replace(model, omega=float(np.clip(model.omega + step, model.omega / 10, MAX_OMEGA).clip(1e-6)))
+                step = model.sigmas[0] * np.vdot(pull, noise) / (np.vdot(pull**2, seen) + 1e-300)
+                model = replace(
+                    model, omega=float(np.clip(model.omegas[0] + step, model.omegas[0] / 10, MAX_OMEGA).clip(1e-6))
+                )
             if fit_sigma:
                 _, _, seen, excess = self.noise(model, network)
                 ratio = math.sqrt(max(1 + excess.sum() / (seen.sum() + 1e-9), 0.01))
-                model = replace(model, sigma=max(model.sigma * ratio, least_sigma))
-            if max(abs(model.omega / last.omega - 1), abs(model.sigma / last.sigma - 1)) < 1e-4:
+                model = replace(model, sigma=max(model.sigmas[0] * ratio, least_sigma))
+            if max(abs(model.omegas[0] / last.omegas[0] - 1), abs(model.sigmas[0] / last.sigmas[0] - 1)) < 1e-4:
                 break
         return model
 
@@ -194,4 +196,6 @@ class _Steps:
     def _residuals(self, model: OUModel, network: Floats) -> tuple[Floats, Floats]:
         """Each step's pull, and its ε if the bound did not stop it."""
         pull = self.before @ (network - np.eye(model.n)) * self.weights
-        return pull, (self.change - expected_value(0, pull, model.omega)) / model.sigma  # measured from the start
+        return pull, (self.change - expected_value(0, pull, model.omegas[0])) / model.sigmas[
+            0
+        ]  # measured from the start

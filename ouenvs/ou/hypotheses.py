@@ -8,6 +8,7 @@ effect and some candidate causes, and its hypotheses are the configurations of t
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 
 from ouenvs import checks
 from ouenvs._simd.functions import IMPOSSIBLE
+from ouenvs.ou.links import PLAIN_LAGS, PLAIN_SHAPES
 from ouenvs.ou.model import OUModel
 
 OBSERVERS = ("normative", "local")
@@ -27,8 +29,9 @@ class Hypotheses:
     """The factors of one observer, and the configurations that they all share.
 
     Configurations form a tree, listed depth first: each is its parent in the tree plus one more link. The first
-    has no links. A link is numbered `slot * len(model.levels) + level`, where `slot` counts a factor's causes,
-    and `self.no_link` stands for none.
+    has no links. A link is numbered `(slot * levels + level) * forms + form`, where `slot` counts a factor's causes,
+    and `self.no_link` stands for none. Where ω or σ is a list, the tree comes once for each of their `pairs`, and
+    the root of the p-th has the link `no_link + p`.
 
     Attributes:
         effects: (factors,) each factor's effect.
@@ -40,14 +43,15 @@ class Hypotheses:
 
     def __init__(self, model: OUModel, observer: str) -> None:
         self.model, self.observer = model, checks.choice("observer", observer, OBSERVERS)
-        n, levels, counts = model.n, len(model.levels), model.parent_counts()
+        n, counts = model.n, model.parent_counts()
+        self.kinds, self.pairs = len(model.levels) * model.forms.count, len(model.omegas) * len(model.sigmas)
         self.slots = 1 if observer == "local" else n - 1
         effects, causes = np.nonzero(~np.eye(n, dtype=bool))
         self.effects, self.causes = effects[:: self.slots], causes.reshape(-1, self.slots)
         if observer == "local":
             present = counts @ np.arange(len(counts)) / (n - 1)
             counts = np.array([1 - present, present])
-        sizes = [math.comb(self.slots, depth) * levels**depth for depth in range(len(counts))]
+        sizes = [math.comb(self.slots, depth) * self.kinds**depth * self.pairs for depth in range(len(counts))]
         if sum(sizes) > MAX_CONFIGURATIONS:
             raise ValueError(
                 f"the normative observer of {n} variables would weigh {_magnitude(sum(sizes))} parent configurations "
@@ -57,19 +61,21 @@ class Hypotheses:
         self.log_prior = np.array(
             [math.log(p / s) if p > 0 else IMPOSSIBLE for p, s in zip(counts, sizes, strict=True)]
         )
-        self.no_link, self.deepest, self.size = self.slots * levels, len(counts) - 1, sum(sizes)
+        self.no_link, self.deepest, self.size = self.slots * self.kinds, len(counts) - 1, sum(sizes)
+        checks.integer("(n − 1) × strengths × lags × shapes", self.no_link, 0, 30_000)
 
     @cached_property
     def _tree(self) -> NDArray[np.int32]:
-        levels = len(self.model.levels)
+        kinds = self.kinds
         # below[d]: the (depth, link) rows under a node that may add d more links from the slots seen so far.
         below = [np.empty((0, 2), np.int32)] * (self.deepest + 1)
         for slot in reversed(range(self.slots)):
             for room in range(self.deepest, max(self.deepest - slot - 1, 0), -1):
                 deeper = below[room - 1] + np.array([1, 0], np.int32)
-                branches = [part for level in range(levels) for part in ([(1, slot * levels + level)], deeper)]
+                branches = [part for kind in range(kinds) for part in ([(1, slot * kinds + kind)], deeper)]
                 below[room] = np.concatenate([*branches, below[room]], dtype=np.int32)
-        return np.concatenate([[(0, self.no_link)], below[-1]], dtype=np.int32)
+        trees = [part for pair in range(self.pairs) for part in ([(0, self.no_link + pair)], below[-1])]
+        return np.concatenate(trees, dtype=np.int32)
 
     @property
     def depth(self) -> NDArray[np.int32]:
@@ -90,9 +96,9 @@ class Hypotheses:
 
     def strengths(self, configurations: NDArray[np.intp]) -> NDArray[np.float64]:
         """(..., slots) the strength of each candidate cause in these configurations."""
-        slot, level = np.divmod(np.moveaxis(self.members[:, configurations], 0, -1), len(self.model.levels))
+        slot, kind = np.divmod(np.moveaxis(self.members[:, configurations], 0, -1), self.kinds)
         strengths = np.zeros((*configurations.shape, self.slots + 1))
-        np.put_along_axis(strengths, slot, np.array(self.model.levels)[level], axis=-1)
+        np.put_along_axis(strengths, slot, np.repeat(self.model.levels, self.model.forms.count)[kind], axis=-1)
         return strengths[..., :-1]
 
     def networks(self, configurations: NDArray[np.intp]) -> NDArray[np.float64]:
@@ -104,11 +110,22 @@ class Hypotheses:
     def configurations(self, network: NDArray[np.float64]) -> NDArray[np.intp] | None:
         """(factors,) the configurations that make up an (n, n) network, or None if it is not among the hypotheses."""
         strengths = network[self.causes, self.effects[:, None]].astype(np.float32)
-        present = (strengths[..., None] == np.array(self.model.levels, np.float32)).reshape(len(strengths), -1)
+        levels = np.repeat(self.model.levels, self.model.forms.count).astype(np.float32)
+        present = (strengths[..., None] == levels).reshape(len(strengths), -1)
         present = np.pad(present, ((0, 0), (0, 1)))  # `no_link` matches nothing
         shared = sum(present[:, row] for row in self.members)
         match = (shared == self.depth) & (self.depth == (strengths != 0).sum(-1, keepdims=True))
         return match.argmax(-1) if match.any(-1).all() else None
+
+    @cached_property
+    def by_strengths(self) -> tuple["Hypotheses", NDArray[np.intp]]:
+        """The hypotheses that differ in strengths alone, and (configurations,) the place of each of ours among them."""
+        model = self.model
+        plain = replace(model, lags=PLAIN_LAGS, shapes=PLAIN_SHAPES, omega=model.omegas[0], sigma=model.sigmas[0])
+        space = hypotheses(plain, self.observer)
+        links = np.hstack([space.members, self.members // model.forms.count]).T
+        _, first, same = np.unique(links, return_index=True, return_inverse=True, axis=0)
+        return space, first[same.ravel()[space.size :]]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ouenvs import checks
-from ouenvs._simd.compiler import inline
+from ouenvs._simd.compiler import inline, only_with
 from ouenvs._simd.functions import IMPOSSIBLE, exp, log, tail_distance
 from ouenvs._simd.memory import Numbers, Rows
-from ouenvs._simd.state import Field, Scratch, Table
+from ouenvs._simd.state import Field, Scratch, Table, baked_if
 from ouenvs._simd.vectors import Mask, Vec, any_lane, floats, where
 from ouenvs.core.observer import PARAMETERS
 from ouenvs.ou.dynamics import expected_value
@@ -50,21 +49,25 @@ class Draws:
 
 
 def ou_draws(space: Hypotheses, parameters: str) -> Draws:
-    """The draws of an OU observer whose parameters are known, or uncertain as in the paper."""
-    count = int(checks.choice("parameters", parameters, PARAMETERS) == "known")
-    return _known(space, np.full(count, space.model.omega), np.full(count, space.model.sigma))
+    """The draws of an OU observer: one for each pair of ω and σ that it holds possible, or none if uncertain."""
+    model, count = space.model, int(checks.choice("parameters", parameters, PARAMETERS) == "known")
+    if not count and (space.pairs > 1 or model.hidden):
+        raise ValueError("parameters='uncertain' has priors of its own: it needs one omega, one sigma and hidden=0")
+    return _known(space, np.array([model.omegas])[:count], np.array([model.sigmas])[:count])
 
 
 def _known(space: Hypotheses, omega: NDArray[np.float64], sigma: NDArray[np.float64]) -> Draws:
-    """The OU mean is linear, so its values at 1 are its weights."""
+    """From (lanes, options) values. The OU mean is linear, so its values at 1 are its weights."""
+    omega, sigma = (each.ravel() for each in np.broadcast_arrays(omega[:, :, None], sigma[:, None]))
     weights = expected_value(0, np.tile(space.model.levels, (space.slots, 1)), omega[:, None, None])
     return Draws(np.ones(len(omega)), expected_value(1, 0, omega), weights, sigma)
 
 
-def ou_parameters(space: Hypotheses, draws: Draws, omega: ArrayLike, sigma: ArrayLike) -> NDArray[np.float64]:
-    """The field `parameters` of an OU observer: a row of it for each of several values of ω and σ."""
-    omega, sigma = np.broadcast_arrays(np.ravel(omega), np.ravel(sigma))
-    return np.column_stack([omega, 1 / sigma]) if draws.uncertain else _table(_known(space, omega, sigma))
+def ou_parameters(space: Hypotheses, draws: Draws, omega: NDArray[Any], sigma: NDArray[Any]) -> NDArray[np.float64]:
+    """The field `parameters` of an OU observer, a row for each lane, from (lanes or 1, options) values of ω and σ."""
+    if draws.uncertain:
+        return np.hstack(np.broadcast_arrays(omega, 1 / sigma))
+    return _table(_known(space, omega, sigma)).reshape(max(len(omega), len(sigma)), -1)
 
 
 def _table(draws: Draws) -> NDArray[np.float64]:
@@ -76,15 +79,18 @@ def _table(draws: Draws) -> NDArray[np.float64]:
 
 def likelihood_fields(space: Hypotheses, draws: Draws, dtype: DTypeLike) -> dict[str, Field]:
     """What `weigh_step` needs. Where ω and σ differ by lane, `parameters` may be rows in place of this table."""
-    model, count = space.model, len(draws.share)
+    model, count = space.model, len(draws.share) // space.pairs
+    table = _table(draws) if count else ou_parameters(space, draws, *np.array([[model.omegas], [model.sigmas]]))
     shared: dict[str, Field] = {
         "slots": space.slots,
         "level_count": len(model.levels),
+        **baked_if(not model.features, form_count=model.forms.count, pairs=space.pairs),
+        "tree_size": space.size // space.pairs,
         "size": space.size,
         "depth": Table(space.depth, np.uint8),
         "link": Table(space.link, np.int16),
         "log_likelihood": Scratch(space.size, dtype),
-        "parameters": Table(_table(draws) if count else ou_parameters(space, draws, model.omega, model.sigma), dtype),
+        "parameters": Table(table, dtype),
     }
     if draws.uncertain:
         return shared | uncertain_fields(space)
@@ -99,30 +105,21 @@ def likelihood_fields(space: Hypotheses, draws: Draws, dtype: DTypeLike) -> dict
 
 def step_cost(space: Hypotheses, draws: Draws) -> float:
     """Rough nanoseconds for one `weigh_step`."""
-    return space.size * (1000.0 if draws.uncertain else 4.0 * len(draws.share))
+    return space.size * (1000.0 if draws.uncertain else 4.0 * len(draws.share) / space.pairs)
 
 
+@only_with("draw_count", weigh_uncertain)
 def weigh_step(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mask) -> None:
     """Fill `m.log_likelihood` for an effect that went from `before` to `after`.
 
-    `causes[slot]` are the candidate causes' values before the step. For compiled code only.
+    `causes[slot * form_count + form]` are the candidate causes' inputs.
     """
-    raise TypeError("weigh_step can be called only from a kernel")
-
-
-@overload(weigh_step, jit_options={"forceinline": True, "_nrt": False, "error_model": "numpy"}, strict=False)
-def _choose_method(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mask) -> Any:
-    """Chosen when a kernel is compiled, so that it holds, and waits for the compiling of, only the one it uses."""
-    return _weigh_draws if "draw_count" in m.fields else weigh_uncertain
-
-
-def _weigh_draws(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mask) -> None:
     out, mixture = m.log_likelihood, m.mixture
-    terms = out if m.draw_count == 1 else m.terms
+    terms, columns = out if m.draw_count == 1 else m.terms, _WEIGHTS + m.slots * m.level_count
     for index in range(m.draw_count):
-        _weigh_draw(
-            m, m.parameters + index * (_WEIGHTS + m.slots * m.level_count), causes, before, after, censored, terms
-        )
+        for pair in range(m.pairs):
+            draw = m.parameters + (index * m.pairs + pair) * columns
+            _weigh_draw(m, draw, causes, before, after, censored, terms + pair * m.tree_size)
         if m.draw_count > 1:
             for k in range(m.size):  # a running sum of exp(term), kept as `mixture` times exp(the largest term)
                 largest = where(index == 0, IMPOSSIBLE, out[k])
@@ -140,16 +137,17 @@ def _weigh_draw(m: Any, draw: Numbers, causes: Rows, before: Vec, after: Vec, ce
     for slot in range(m.slots):
         for level in range(m.level_count):
             link = slot * m.level_count + level
-            pushes[link] = draw[_WEIGHTS + link] * causes[slot]
+            for form in range(m.form_count):
+                pushes[link * m.form_count + form] = draw[_WEIGHTS + link] * causes[slot * m.form_count + form]
     # z is the residual in units of σ. A configuration's is that of its parent in the tree, less one more link's push.
     path[0] = (after - draw[_KEEP] * before) * draw[_PRECISION]
     if not any_lane(censored):
-        for k in range(m.size):
+        for k in range(m.tree_size):
             z = path[m.depth[k] + 1] = path[m.depth[k]] - pushes[m.link[k]]
             out[k] = log_density - 0.5 * z * z
         return
     outward, offset = where(after > 0, 1.0, -1.0), where(censored, log_share + 0 * after, log_density)
-    for k in range(m.size):
+    for k in range(m.tree_size):
         z = path[m.depth[k] + 1] = path[m.depth[k]] - pushes[m.link[k]]
         z = where(censored, tail_distance(floats(outward * z)), z)
         out[k] = offset - 0.5 * z * z

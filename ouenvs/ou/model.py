@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
 from ouenvs.core.settings import Settings
+from ouenvs.ou.links import PLAIN_LAGS, PLAIN_SHAPES, Forms, Lag, checked_lags, checked_shapes, distinct_options
 
 MAX_VARIABLES = 256
 # Within these limits a squared residual, in units of sigma, fits in a float32.
@@ -22,29 +24,43 @@ class OUModel(Settings):
 
     Attributes:
         n: The number of variables.
-        omega: The share of the way to its attractor that a variable moves in a step.
-        sigma: The standard deviation of a step's noise.
+        omega: The share of the way to its attractor that a variable moves in a step. Given a list, each variable
+            draws its own from it for each episode.
+        sigma: The standard deviation of a step's noise; or likewise a list.
         bound: Values are kept within ±bound.
         strengths: The strengths that a link may have.
         link_prob: The chance that a link is not 0. By default all strengths are equally likely.
         max_parents: The most causes that one variable may have. By default there is no limit.
+        lags: The delays that a link may have, in steps. An inner list is one delay, spread over those steps.
+        shapes: The forms that a link may have: "linear", "abs", "saturating", "above:c", "near:c", or a NumPy
+            function of the cause's value.
+        switch_prob: The chance, before each step, that a variable's causes are drawn anew from the prior.
+        hidden: 1 adds a variable that nobody sees or holds, with no causes of its own. `n` counts the others.
     """
 
     n: int = 3
-    omega: float = 0.1
-    sigma: float = 5.0
+    omega: float | tuple[float, ...] = 0.1
+    sigma: float | tuple[float, ...] = 5.0
     bound: float = 100.0
     strengths: tuple[float, ...] = (-1.0, 0.0, 1.0)
     link_prob: float | None = None
     max_parents: int | None = None
+    lags: tuple[Lag, ...] = PLAIN_LAGS
+    shapes: tuple[str, ...] = PLAIN_SHAPES
+    switch_prob: float = 0.0
+    hidden: int = 0
 
     def __post_init__(self) -> None:
         clean = {
             "n": checks.integer("n", self.n, 2, MAX_VARIABLES),
-            "omega": checks.positive("omega", self.omega, MAX_OMEGA),
-            "sigma": checks.positive("sigma", self.sigma),
+            "omega": _one_or_several("omega", self.omega, MAX_OMEGA),
+            "sigma": _one_or_several("sigma", self.sigma, math.inf),
             "bound": math.inf if self.bound in (None, math.inf) else checks.positive("bound", self.bound),
             "strengths": _checked_strengths(self.strengths),
+            "lags": PLAIN_LAGS if self.lags is PLAIN_LAGS else checked_lags(self.lags),
+            "shapes": PLAIN_SHAPES if self.shapes is PLAIN_SHAPES else checked_shapes(self.shapes),
+            "switch_prob": checks.number("switch_prob", self.switch_prob, 0, 1),
+            "hidden": checks.integer("hidden", self.hidden, 0, 1),
         }
         if self.link_prob is not None:
             clean["link_prob"] = checks.number("link_prob", self.link_prob, 0, 1)
@@ -55,6 +71,39 @@ class OUModel(Settings):
             raise ValueError("link_prob below 1 needs 0 among the strengths")
         if self.link_chance == 1 and self.most_parents < self.n - 1:
             raise ValueError("max_parents needs links that can be absent: 0 among the strengths, link_prob below 1")
+        if self.bound == math.inf and self.forms.need_bound:
+            raise ValueError("the shapes saturating, above and near are as high as the bound, so they need one")
+        if self.hidden and (self.features != ["hidden"] or self.max_parents):
+            raise ValueError(
+                f"hidden=1 does not go with {[*self.features[:-1], 'max_parents'][0]}: the observer's filters are "
+                "exact only for plain links with one known omega and sigma, each link as likely as any other"
+            )
+
+    def frozen(self) -> tuple[str, ...]:
+        return () if self.switch_prob else ("switch_prob",)  # a world without change is compiled without it
+
+    @property
+    def features(self) -> list[str]:
+        """The arguments by which this world goes beyond the paper's."""
+        used = {"lags": self.lags != PLAIN_LAGS, "shapes": self.shapes != PLAIN_SHAPES}
+        used |= {"omega": len(self.omegas) > 1, "sigma": len(self.sigmas) > 1}
+        used |= {"switch_prob": bool(np.any(self.switch_prob)), "hidden": self.hidden > 0}
+        return [name for name, is_used in used.items() if is_used]
+
+    @property
+    def omegas(self) -> tuple[float, ...]:
+        """The values that a variable's ω may have."""
+        return self.omega if isinstance(self.omega, tuple) else (self.omega,)
+
+    @property
+    def sigmas(self) -> tuple[float, ...]:
+        """The values that a variable's σ may have."""
+        return self.sigma if isinstance(self.sigma, tuple) else (self.sigma,)
+
+    @property
+    def forms(self) -> Forms:
+        """The lags and shapes."""
+        return _forms(self.lags, self.shapes)
 
     @property
     def levels(self) -> tuple[float, ...]:
@@ -102,6 +151,16 @@ class OUModel(Settings):
         """
         return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
 
+    def _check_possible(self, networks: NDArray[np.float64], link_prob: NDArray[np.float64]) -> None:
+        """Refuse (..., n, n) networks that an observer's prior rules out, at any of these values of `link_prob`."""
+        for chance in {float(link_prob.min()), float(np.fmin.reduce(link_prob)), float(np.fmax.reduce(link_prob))}:
+            model = replace(self, link_prob=None if math.isnan(chance) else chance)
+            if not model.allows(networks):
+                raise ValueError(
+                    "the observer would be sure and wrong, since a network is not one that it holds possible: widen "
+                    f"strengths={list(self.strengths)} or link_prob={model.link_prob} to cover it"
+                )
+
     def allows(self, networks: NDArray[np.float64]) -> bool:
         """Check networks against the prior.
 
@@ -129,6 +188,14 @@ def check_rounding(
             f"sigma={sigma[lost][0]:g} is lost in the rounding of {np.dtype(dtype)} values, and the observer would "
             f"be sure and wrong: raise it above {least[lost][0]:.2g}, or {mend}"
         )
+
+
+_forms = lru_cache(maxsize=64)(Forms)
+
+
+def _one_or_several(name: str, given: Any, most: float) -> float | tuple[float, ...]:
+    options = distinct_options(name, given, lambda value: checks.positive(name, value, most))
+    return options[0] if len(options) == 1 else options
 
 
 def _checked_strengths(value: Any) -> tuple[float, ...]:

@@ -1,4 +1,4 @@
-"""The published networks, and how networks are checked and drawn.
+"""The published networks, and how networks are checked.
 
 `theta[j, i]` is the strength of j → i.
 """
@@ -9,12 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
-from ouenvs._simd.compiler import inline
-from ouenvs._simd.memory import lookup
-from ouenvs._simd.noise import BEGINNING, fill_uniform, padded
-from ouenvs._simd.state import Field, Scratch, Table
-from ouenvs._simd.vectors import Mask, floats, ints, where
-from ouenvs.ou.model import MAX_STRENGTH, OUModel
+from ouenvs.ou.model import MAX_STRENGTH
 
 
 def from_links(links: ArrayLike) -> NDArray[np.float64]:
@@ -94,49 +89,7 @@ def checked_networks(name: str, value: Any, n: int | None = None, limit: float =
 def listed_networks(networks: Any) -> NDArray[np.float64] | None:
     """What a `networks` argument stands for: (count, n, n), or None where they are drawn from the prior."""
     if isinstance(networks, str):
-        sets = {"uniform": None, "paper": PAPER_NETWORKS, "control": CONTROL_NETWORKS}
+        sets = {"uniform": None, "acyclic": None, "paper": PAPER_NETWORKS, "control": CONTROL_NETWORKS}
         return sets[checks.choice("networks", networks, sets)]
     listed = checked_networks("networks", networks)
     return listed.reshape(-1, *listed.shape[-2:])
-
-
-def sampler_fields(model: OUModel, listed: NDArray[np.float64] | None) -> dict[str, Field]:
-    """What `draw_network` needs, beside `n`, `network`, noise and `parents_below`, which sums `parent_counts`."""
-    return {
-        "listed": Table([] if listed is None else listed),
-        "listed_count": 0 if listed is None else len(listed),
-        "levels": Table(model.levels),
-        "level_count": len(model.levels),
-        "most_parents": model.most_parents,
-        "chances": Scratch(padded(model.n)),
-    }
-
-
-@inline
-def draw_network(task: Any, drawing: Mask) -> None:
-    """Give the `drawing` lanes a new network, from the list or from the prior. Uses noise blocks from 1 up."""
-    n, network, chances = task.n, task.network, task.chances
-    if task.listed_count:
-        fill_uniform(task, BEGINNING, 1, chances, 1)
-        start = min(ints(chances[0] * task.listed_count), task.listed_count - 1) * (n * n)
-        for link in range(n * n):
-            network[link] = where(drawing, lookup(task.listed + link, start), network[link])
-        return
-    for effect in range(n):
-        fill_uniform(task, BEGINNING, 1 + effect * n, chances, n)
-        # First how many causes it has, then which: each is taken with chance (still wanted) / (still left).
-        wanted = floats(0)
-        for count in range(task.most_parents):
-            wanted += chances[effect] > task.parents_below[count]
-        left = n - 1
-        for cause in range(n):
-            if cause != effect:
-                share = wanted / left
-                strength = floats(0)
-                for level in range(task.level_count):
-                    below = chances[cause] < share * ((task.level_count - level) / task.level_count)
-                    strength = where(below, task.levels[level], strength)
-                link = cause * n + effect
-                network[link] = where(drawing, strength, network[link])
-                wanted -= chances[cause] < share
-                left -= 1

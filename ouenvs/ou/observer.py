@@ -1,10 +1,10 @@
 """The base of the observers of an OU network, ours and users' own."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property, lru_cache, partial
 from types import SimpleNamespace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from ouenvs import checks
 from ouenvs.core.observer import Observer
 from ouenvs.core.settings import Array, Mask, compact, for_each_lane
-from ouenvs.ou.dynamics import expected_value
+from ouenvs.core.task import slices
+from ouenvs.ou.dynamics import expected_value, options_of
 from ouenvs.ou.hypotheses import SMALLER, Hypotheses, hypotheses
-from ouenvs.ou.model import OUModel
+from ouenvs.ou.model import OUModel, check_rounding
 from ouenvs.ou.networks import to_links
 from ouenvs.ou.posterior import Posterior
-from ouenvs.ou.tasks.settings import SliderSettings
 
 
 class SliderObserver(Observer):
@@ -38,13 +38,13 @@ class SliderObserver(Observer):
     """
 
     judges: ClassVar[str] = "normative"
-    model: SliderSettings
+    model: OUModel
     _bytes_per_option = 100
 
     @cached_property
     def hypotheses(self) -> Hypotheses:
         """Each factor's effect and candidate causes, and the configurations."""
-        space = hypotheses(self.model.model, "local" if self.settings.observer == "local" else self.judges)
+        space = hypotheses(self.model, "local" if self.settings.observer == "local" else self.judges)
         checks.fits_in_memory(
             f"{self.lanes:,} {space.observer} observers of {self.model.n} variables",
             (self.lanes * len(space.effects) + 80) * (space.size + 1) * self._bytes_per_option
@@ -110,9 +110,14 @@ class SliderObserver(Observer):
 
     def correct(self, lanes: NDArray[np.intp]) -> Mask:
         n, strengths = self.model.n, self.model.strengths
-        truth = to_links(self.shared.truth.take(lanes).reshape(-1, n, n))
+        truth = to_links(self.shared.truth.take(lanes)[:, : n * n].reshape(-1, n, n))
         nearest = np.take(strengths, np.abs(truth[..., None] - strengths).argmin(-1))
         return to_links(self.hypotheses.networks(self._log_weights_of(lanes).argmax(-1))) == nearest
+
+    @property
+    def belief_parts(self) -> dict[str, slice]:
+        """The slice of the belief that each part takes. See `belief_sizes`."""
+        return slices({name: size for name, size in belief_sizes(self.model).items() if size})
 
     @cached_property
     def _strengths(self) -> NDArray[np.float64]:
@@ -127,17 +132,59 @@ class SliderObserver(Observer):
         space = self.hypotheses
         return for_each_lane(compact(self.current).link_prob, partial(_log_prior, space.model, space.observer))
 
+    @property
+    def _trusts_prior(self) -> bool:
+        return self.settings.gain == "truth" or not {"strengths", "link_prob", "max_parents"} & set(
+            self.settings.assumed or ()
+        )
+
+    def _assume(self, made: Any, assumed: Mapping[str, Any]) -> OUModel:
+        checks.known(
+            "argument to assume", assumed, [field.name for field in fields(OUModel) if field.name not in ("n", "bound")]
+        )
+        world, model = made.model, OUModel.from_arguments(vars(made) | dict(assumed))
+        if self.settings.gain == "truth" and assumed:
+            differ = [
+                name
+                for name in {*world.features, *model.features} - {"switch_prob"}
+                if getattr(world, name) != getattr(model, name)
+            ]
+            narrower = (
+                not set(world.strengths) <= set(model.strengths)
+                or (model.parent_counts() > 0).sum() < (world.parent_counts() > 0).sum()
+            )
+            if differ or narrower:
+                raise ValueError(
+                    f"gain='truth' needs an observer that holds the truth possible: assume the world's own "
+                    f"{min(differ, default='strengths, link_prob and max_parents')}, or use another gain"
+                )
+        if model.features and type(self)._kernel is Observer._kernel:
+            raise ValueError(
+                f"{type(self).__name__} knows only the paper's world, and this one has {model.features[0]}: "
+                f"say what it is to believe instead with assumed=, or subclass Observer"
+            )
+        return model
+
     def _check(self, current: SimpleNamespace) -> None:
         current = compact(current)
-        least = 1e-6 * current.bound * (1 + current.omega * max(map(abs, self.model.strengths)))
-        sigma, least = np.broadcast_arrays(current.sigma, least)
-        if (lost := sigma < least).any():
-            raise ValueError(
-                f"sigma={sigma[lost][0]:g} is lost in the rounding of float32 values, and the observer would "
-                f"be sure and wrong: raise it above {least[lost][0]:.2g}, or lower bound"
-            )
-        if (listed := self.model.listed) is not None:
+        omega, sigma = (options_of(self.model, current, name) for name in ("omega", "sigma"))
+        check_rounding(sigma.min(1), omega.max(1), self.model.strengths, current.bound, np.float32, "lower bound")
+        if (listed := self._task.lane_settings.made.listed) is not None and self._trusts_prior:
             self.model._check_possible(listed, current.link_prob)
+
+
+def belief_sizes(model: OUModel) -> dict[str, int]:
+    """The length of each part of a belief, in order; 0 for one that this model does not have.
+
+    `links` is (links, strengths), with links in the order of `to_links`. `lags` and `shapes` are (links, options), the
+    probability that the link is there with that option. `omegas` and `sigmas` are (n, options), and `hidden_links` is
+    (n, strengths).
+    """
+    n, links, strengths = model.n, model.n * (model.n - 1), len(model.strengths)
+    owners = {"lags": links, "shapes": links, "omegas": n, "sigmas": n}
+    options = {name: len(getattr(model, name)) for name in owners}
+    varied = {name: count * options[name] * (options[name] > 1) for name, count in owners.items()}
+    return {"links": links * strengths, **varied, "hidden_links": model.hidden * n * strengths}
 
 
 @lru_cache(maxsize=2**14)

@@ -14,6 +14,8 @@ from ouenvs.ou.networks import checked_networks
 class Posterior:
     """What an observer believes about a network.
 
+    In a richer world, `links`, `best`, `prob`, `top` and `sample` are about the strengths, summed over all else.
+
     Attributes:
         strengths: The strengths that a link may have, in rising order.
         omega: The ω that the observer assumed, whether it was given, the default or estimated.
@@ -30,25 +32,62 @@ class Posterior:
         self.omega, self.sigma = hypotheses.model.omega, hypotheses.model.sigma
         shifted = log_weights.astype(np.float64) - log_weights.max(-1, keepdims=True)
         self.log_factors = shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+        self._space, self._joint = hypotheses, self.log_factors
+        if hypotheses.model.forms.count * hypotheses.pairs > 1:
+            self.hypotheses, places = hypotheses.by_strengths
+            self.log_factors = np.full((len(self._joint), self.hypotheses.size), -np.inf)
+            np.logaddexp.at(self.log_factors.T, places, self._joint.T)
 
     @cached_property
     def links(self) -> NDArray[np.float64]:
         """(cause, effect, strength) probabilities. The diagonal is all 0."""
-        space, model = self.hypotheses, self.hypotheses.model
-        factors, width = len(space.effects), space.no_link + 1
-        weights, starts = np.exp(self.log_factors).ravel(), np.arange(factors)[:, None] * width
-        totals = sum(np.bincount((starts + row).ravel(), weights, factors * width) for row in space.members)
-        present = np.reshape(totals, (factors, width))[:, :-1].reshape(factors, space.slots, -1)
+        present = self._kinds.sum((-2, -1))
         if 0 in self.strengths:
-            present = np.insert(present, self.strengths.index(0), 1 - present.sum(-1), axis=-1)
-        links = np.zeros((model.n, model.n, len(self.strengths)))
-        links[space.causes, space.effects[:, None]] = present.clip(0, 1)
-        return links
+            absent = (1 - present.sum(-1)) * ~np.eye(len(present), dtype=bool)
+            present = np.insert(present, self.strengths.index(0), absent, axis=-1)
+        return present.clip(0, 1)
+
+    @property
+    def lags(self) -> NDArray[np.float64]:
+        """(cause, effect, lag) the probability that a link is there, with each of the model's `lags`."""
+        return self._kinds.sum((2, 4))
+
+    @property
+    def shapes(self) -> NDArray[np.float64]:
+        """(cause, effect, shape) the probability that a link is there, with each of the model's `shapes`."""
+        return self._kinds.sum((2, 3))
+
+    @property
+    def omegas(self) -> NDArray[np.float64]:
+        """(variable, option) the probability of each value in the list `omega`."""
+        return self._pairs().sum(2)
+
+    @property
+    def sigmas(self) -> NDArray[np.float64]:
+        """(variable, option) the probability of each value in the list `sigma`."""
+        return self._pairs().sum(1)
+
+    def _pairs(self) -> NDArray[np.float64]:
+        """The local observer has several factors for an effect, and gives their mean."""
+        model, trees = self._space.model, np.exp(self._joint).reshape(len(self._joint), self._space.pairs, -1)
+        return trees.sum(-1).reshape(model.n, -1, len(model.omegas), len(model.sigmas)).mean(1)
+
+    @cached_property
+    def _kinds(self) -> NDArray[np.float64]:
+        """(cause, effect, level, lag, shape) probabilities."""
+        space, model = self._space, self._space.model
+        factors, width = len(space.effects), space.no_link + 1
+        weights, starts = np.exp(self._joint).ravel(), np.arange(factors)[:, None] * width
+        totals = sum(np.bincount((starts + row).ravel(), weights, factors * width) for row in space.members)
+        kinds = np.zeros((model.n, model.n, len(model.levels), len(model.lags), len(model.shapes)))
+        present = np.reshape(totals, (factors, width))[:, :-1]
+        kinds[space.causes, space.effects[:, None]] = present.reshape(factors, space.slots, *kinds.shape[2:])
+        return kinds
 
     @property
     def entropy(self) -> float:
-        """The doubt that is left about the network, in bits."""
-        return abs(float((np.exp(self.log_factors) * self.log_factors).sum())) / math.log(2)
+        """The doubt that is left, in bits: about the strengths, and about any lags, shapes, ω and σ."""
+        return abs(float((np.exp(self._joint) * self._joint).sum())) / math.log(2)
 
     @property
     def best(self) -> NDArray[np.float64]:

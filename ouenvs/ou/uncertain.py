@@ -73,8 +73,9 @@ def weigh_uncertain(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mas
     for k in range(m.size):
         count: Any = np.int64(m.depth[k])
         if count:  # the pushes before this one are those of its parent in the tree
-            slot, level = divmod(m.link[k], m.level_count)
-            m.pushes[count - 1] = unit * omega * m.mean_strengths[level] * doubles(causes[slot])
+            slot, kind = divmod(m.link[k], m.level_count * m.form_count)
+            level, form = divmod(kind, m.form_count)
+            m.pushes[count - 1] = unit * omega * m.mean_strengths[level] * doubles(causes[slot * m.form_count + form])
         step = Step(move, pull, gammas_of(m.pushes, count), censored)
         log_likelihood = _integrate(m, step, _highest_peak(step))
         m.log_likelihood[k] = where(censored, min(log_likelihood, 0.0), log_likelihood + wide_log(precision))

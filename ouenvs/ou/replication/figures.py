@@ -9,9 +9,9 @@ from matplotlib.patches import Patch
 from scipy.stats import t as student
 
 from ouenvs.fitting.style import SIGN_COLOURS, figure
-from ouenvs.ou.dynamics import simulate
 from ouenvs.ou.networks import PAPER_FAMILIES, PAPER_NETWORKS, from_links, to_links
 from ouenvs.ou.people.fit import judged_trials
+from ouenvs.ou.simulation import simulate
 from ouenvs.recording.episode import Recording
 
 _LINKS = ("XY", "XZ", "YX", "YZ", "ZX", "ZY")
@@ -48,7 +48,7 @@ def plot_dynamics(path: Path) -> None:
         for seed, (axes, (title, theta, options)) in enumerate(
             zip(drawn.subplots(2, 4, sharey=True).flat, panels, strict=True)
         ):
-            values = simulate(theta, **{"steps": 100, "seed": seed} | options).values
+            values = simulate(theta, **{"steps": 100, "seed": seed} | options).values  # type: ignore[arg-type]
             for name, line, series in zip("XYZ", ("-", ":", "--"), values.T, strict=False):
                 axes.plot(series, line, label=name, lw=1.2)
             axes.set(title=title, xlabel="Step", ylim=(-105, 105))

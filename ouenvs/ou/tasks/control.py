@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ouenvs import checks
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.noise import BEGINNING, fill_uniform
@@ -12,9 +14,9 @@ from ouenvs._simd.vectors import Mask, Vec, where
 from ouenvs.core.settings import Array, compact
 from ouenvs.core.task import MAX_STEPS
 from ouenvs.core.task_kernel import task_kernel
-from ouenvs.ou.tasks.rules import begin_sliders, move_sliders, show_sliders
+from ouenvs.ou.tasks.rules import begin_sliders, limit_grips, move_sliders, show_sliders
 from ouenvs.ou.tasks.settings import SliderSettings
-from ouenvs.ou.tasks.sliders import SliderTask
+from ouenvs.ou.tasks.sliders import POSITIONS, SliderTask
 
 X, Y = 0, 1
 BAND_CENTRE, BAND_HALF_WIDTH = 0.6, 0.2  # as shares of the bound: 40 to 80
@@ -39,6 +41,8 @@ class ControlSettings(SliderSettings):
         checks.positive("hand_speed", self.hand_speed)
         if self.hands != 1:
             raise ValueError(f"hands must be 1 in control, where only X can be held, not {self.hands}")
+        if not self.can_hold[X]:
+            raise ValueError("holdable must list variable 0 in control, where only X can be held")
         checks.settle(self, {"horizon": checks.integer("horizon", self.horizon, 1, MAX_STEPS)})
 
 
@@ -51,6 +55,7 @@ def _begin(task: Any, beginning: Mask) -> None:
 
 @inline
 def _advance(task: Any) -> Vec:
+    limit_grips(task, 1)
     task.held[X], task.hand[X] = task.action[0] > 0, task.values[X] + task.reach[0] * task.action[1]
     reward = move_sliders(task)
     towards = where(task.band[0] > 0, task.values[Y], -task.values[Y])
@@ -60,7 +65,7 @@ def _advance(task: Any) -> Vec:
 @inline
 def _show(task: Any) -> None:
     show_sliders(task)
-    task.seen[2 * task.n] = task.band[0]
+    task.seen[task.seen_size - 2] = task.band[0]
 
 
 KERNEL = task_kernel(_begin, _advance, _show)
@@ -102,6 +107,9 @@ class Control(SliderTask):
 
     def series(self) -> dict[str, Array]:
         return {"band": self.band.flat * self.current.bound.astype("float32")}
+
+    def choices(self) -> list[Array]:
+        return [np.array([(0, 0), *((1, move) for move in POSITIONS)])] * (self.settings.actions == "discrete")
 
     def ceiling(self) -> float:
         return self._ceiling_with_costs(self.horizon)

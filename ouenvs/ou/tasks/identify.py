@@ -123,12 +123,16 @@ class Identify(SliderTask):
     def series(self) -> dict[str, NDArray[Any]]:
         return {"answers": self.answers.read()}
 
+    def choices(self) -> list[NDArray[Any]]:
+        holds, answers = super().choices(), np.eye(self.action_size)[self.action_parts["answers"]]
+        return holds and [*holds, *(np.outer(self.settings.answer_positions, link) for link in answers)]
+
     def ceiling(self) -> float:
         return self._ceiling_with_costs(1)
 
     def correct(self, observer: Observer | None, lanes: NDArray[np.intp]) -> NDArray[np.bool_]:
         n = self.settings.n
-        return self.answers.take(lanes) == to_links(self.shared.truth.take(lanes).reshape(-1, n, n))
+        return self.answers.take(lanes) == to_links(self.shared.truth.take(lanes)[:, : n * n].reshape(-1, n, n))
 
     def _fields(self) -> list[Mapping[str, Field]]:
         settings = self.settings

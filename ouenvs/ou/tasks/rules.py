@@ -4,27 +4,37 @@ from typing import Any
 
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.functions import clip
-from ouenvs._simd.vectors import Mask, Vec, floats, where
+from ouenvs._simd.vectors import Mask, Vec, floats, masks, where
 from ouenvs.core.task_kernel import task_kernel
-from ouenvs.ou.dynamics import step_values
-from ouenvs.ou.networks import draw_network
+from ouenvs.ou.dynamics import begin_values, step_values
 
 
 @inline
 def begin_sliders(task: Any, beginning: Mask) -> None:
     """A new network, and all values at 0, but for what the reset's options gave."""
-    draw_network(task, beginning & ~task.network_given[0])
     for i in range(task.n):
         task.values[i] = where(beginning & ~task.values_given[0], 0.0, task.values[i])
         task.held[i] &= ~beginning
-    task.network_given[0] &= ~beginning
     task.values_given[0] &= ~beginning
+    if task.has_budget:
+        task.spent[0] = where(beginning, 0.0, task.spent[0])
+    begin_values(task, beginning)
+
+
+@inline
+def limit_grips(task: Any, count: int) -> None:
+    """Void those of an action's first `count` grips that may not hold: the variable is out of reach, or time is up."""
+    if task.limits_holds:
+        for i in range(count):
+            allowed = (task.spent[0] < task.hold_budget[0]) if task.has_budget else masks(True)
+            task.action[i] = where(allowed & task.can_hold[i], task.action[i], -1.0)
 
 
 @inline
 def grip_sliders(task: Any) -> None:
     """Read n grips and n positions. The `hands` largest positive grips hold; the earlier variable wins a tie."""
     n, action = task.n, task.action
+    limit_grips(task, n)
     for i in range(n):
         stronger = floats(0)
         for j in range(n):
@@ -38,8 +48,17 @@ def grip_sliders(task: Any) -> None:
 @inline
 def move_sliders(task: Any) -> Vec:
     """Step the network under the hands, and return minus the costs."""
+    reward, bound = floats(0) - task.step_cost[0], task.bound[0]
+    if task.charges_moves:
+        for i in range(task.n):
+            distance = (clip(task.hand[i], -bound, bound) - task.values[i]) / bound
+            reward -= where(task.held[i], task.move_cost[0] * distance * distance, 0.0)
+    if task.has_budget:
+        holding = masks(False)
+        for i in range(task.n):
+            holding |= task.held[i]
+        task.spent[0] += holding
     step_values(task)
-    reward = floats(0) - task.step_cost[0]
     for i in range(task.n):
         reward -= where(task.held[i], task.hold_cost[0], 0.0)
     return reward
@@ -47,9 +66,13 @@ def move_sliders(task: Any) -> Vec:
 
 @inline
 def show_sliders(task: Any) -> None:
-    """The values as shares of the bound, then which are held."""
+    """The values as shares of the bound, then which are held; and any earlier values and budget that is left."""
     for i in range(task.n):
         task.seen[i], task.seen[task.n + i] = task.values[i] / task.bound[0], task.held[i]
+    for row in range(task.n, task.longest_lag * task.n):
+        task.seen[task.n + row] = task.recent[row] / task.bound[0]
+    if task.has_budget:
+        task.seen[(task.longest_lag + 1) * task.n] = (task.hold_budget[0] - task.spent[0]) / max(task.hold_budget[0], 1)
 
 
 @inline

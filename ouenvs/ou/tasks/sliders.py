@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any, ClassVar
 
@@ -11,23 +10,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks, loading
-from ouenvs._simd.state import Field, Lanes, tile_count
+from ouenvs._simd.state import Field, Lanes, Table, tile_count
 from ouenvs._simd.vectors import WIDTH
 from ouenvs.core.noise import SENSING, WORLD_BEGINNING
 from ouenvs.core.numpy_rules import given_by
 from ouenvs.core.rows import SharedRows
-from ouenvs.core.settings import Array, Mask, compact, for_each_lane
+from ouenvs.core.settings import Array, Mask, compact
 from ouenvs.core.task import Task
-from ouenvs.ou.dynamics import dynamics_fields
+from ouenvs.ou.dynamics import dynamics_fields, dynamics_rows
 from ouenvs.ou.family import OU
-from ouenvs.ou.model import OUModel
-from ouenvs.ou.networks import sampler_fields
+from ouenvs.ou.networks import from_links
 from ouenvs.ou.tasks import rules
 from ouenvs.ou.tasks.settings import SliderSettings
+from ouenvs.ou.truth import PARTS, Truth
 from ouenvs.ou.world import SliderWorld
 
 # With the usual three variables the loops are too short to pay for themselves, so their lengths are compiled in.
-_SHAPE = ("n", "action_size", "seen_size", "number_count", "flag_count", "level_count", "most_parents", "has_own_mean")
+_SHAPE = ("n", "action_size", "seen_size", "number_count", "flag_count", "level_count", "most_parents")
+POSITIONS = (-1, -0.5, 0, 0.5, 1)
+"""Where a discrete action can hold a variable, as shares of the bound."""
 _MOST_CONFIGURATIONS = 300_000  # what the normative observer weighs within a frame: ten variables
 
 
@@ -48,7 +49,7 @@ class SliderTask(Task):
     Settings: ClassVar[type[SliderSettings]] = SliderSettings
     settings: SliderSettings
     policy_set = "sliders"
-    reset_options = ("network", "values")
+    reset_options = ("values", *PARTS)
     _kernel = rules.KERNEL
     _values: Lanes
 
@@ -77,49 +78,87 @@ class SliderTask(Task):
         Returns:
             (lanes, cause, effect) strengths.
         """
-        return self.shared.truth.read().astype(float, "C").reshape(self.lanes, self.settings.n, -1)
+        return self._truth.read()["network"]
+
+    def truth_parts(self) -> dict[str, Array]:
+        """All that is hidden. As the options of a reset, it brings the same world back.
+
+        Returns:
+            `network`, and those that this world has of `lag_index`, `shape_index`, `omega_index`, `sigma_index` and
+            `hidden_links`, each with the lanes first. An index is a place in the argument's list, or −1 for no link.
+        """
+        return self._truth.read()
+
+    def choices(self) -> list[Array]:
+        if self.settings.actions != "discrete":
+            return []
+        holds = [(i, position) for i in np.flatnonzero(self.settings.can_hold) for position in POSITIONS]
+        actions = np.zeros((1 + len(holds), self.action_size))
+        for action, (i, position) in zip(actions[1:], holds, strict=True):
+            action[[i, self.settings.n + i]] = 1, position
+        return [actions]
 
     def default_observer(self) -> str:
         configurations = self.settings.n * len(self.settings.strengths) ** (self.settings.n - 1)
         return "normative" if configurations <= _MOST_CONFIGURATIONS else "local"
 
     def _ceiling_with_costs(self, ceiling: float) -> float:
-        return ceiling if min(self.current.step_cost.min(), self.current.hold_cost.min()) >= 0 else math.inf
+        costs = self.current.step_cost, self.current.hold_cost, self.current.move_cost
+        return ceiling if np.min(costs) >= 0 else math.inf
 
     def _shared_rows(self) -> SharedRows:
-        n = self.settings.n
-        size = tile_count(self.lanes) * WIDTH * 4 * (n * n + 10 * n + 4 * sum(self.action_sizes().values()) + 30)
+        n, forms, truth = self.settings.n, self.settings.forms, Truth.row_count(self.settings, self.settings.n)
+        rows = truth + (7 + (4 + len(forms.own)) * forms.longest_lag) * n + 4 * sum(self.action_sizes().values()) + 30
+        size = tile_count(self.lanes) * WIDTH * 4 * rows
         checks.fits_in_memory(f"{self.lanes:,} networks of {n} variables", size, "use fewer environments")
-        return SharedRows(self.lanes, n, n, n * n)
+        return SharedRows(self.lanes, n, n, truth)
 
     def _built_in_parts(self) -> dict[str, list[float]]:
-        return {"values": [-1] * self.settings.n, "held": [0] * self.settings.n}
+        n, earlier, has_budget = (
+            self.settings.n,
+            self.settings.forms.longest_lag - 1,
+            self.settings.hold_budget is not None,
+        )
+        parts = {"values": [-1.0] * n, "held": [0.0] * n, "recent": [-1.0] * n * earlier, "budget": [0.0] * has_budget}
+        return {name: low for name, low in parts.items() if low}
 
     def _fields(self) -> list[Mapping[str, Field]]:
         settings, n, lanes = self.settings, self.settings.n, self.lanes
-        self._tile_cost, self._baked, self._is_redrawn = 40 * n + 2 * n * n, _SHAPE * (n == 3), False
+        self._tile_cost, self._baked, self._is_redrawn = (
+            40 * n + 2 * n * n,
+            _SHAPE * (n == 3 and not settings.features),
+            False,
+        )
         self.world: SliderWorld | None = loading.load(settings.world)(self) if settings.world else None
         self._values, self._own_mean = self.shared.numbers, None
         if self.world is not None:
             self._values = Lanes(lanes, n)  # the shared rows hold what is sensed
             self._own_mean = None if type(self.world).expected is SliderWorld.expected else Lanes(lanes, n)
             self.world.setup()
-        self._network_given, self._values_given = Lanes(lanes, 1, bool), Lanes(lanes, 1, bool)
-        own = {
+        self._truth, self._values_given = Truth(settings, n, self.shared.truth), Lanes(lanes, 1, bool)
+        has_budget = settings.hold_budget is not None
+        own: dict[str, Field] = {
             "values": self._values,
             "held": self.shared.flags,
-            "network": self.shared.truth,
-            "network_given": self._network_given,
             "values_given": self._values_given,
+            "limits_holds": has_budget or settings.holdable is not None,
+            "can_hold": Table(settings.can_hold, bool),
+            "has_budget": has_budget,
+            "spent": Lanes(lanes, int(has_budget)),
         }
-        return [dynamics_fields(n, np.float32, self._own_mean), sampler_fields(settings, settings.listed), own]
+        dynamics = dynamics_fields(settings, n, lanes, np.float32, self._own_mean)
+        return [dynamics, self._truth.fields(settings.listed, settings.is_acyclic), own]
 
     def _adjustable_fields(self) -> dict[str, Field]:
         current, model = compact(self.current), self.lane_settings.made.model
-        rows = {name: getattr(current, name) for name in ("omega", "sigma", "bound", "hands", "step_cost", "hold_cost")}
+        rows = dynamics_rows(model, current)
+        rows |= {
+            name: getattr(current, name, [0])
+            for name in ("hands", "step_cost", "hold_cost", "move_cost", "hold_budget")
+        }
         rows["reach"] = np.fmin(current.hand_speed, 4 * current.bound)
-        rows["parents_below"] = for_each_lane(current.link_prob, partial(_parents_below, model))
-        return super()._adjustable_fields() | {name: Lanes.holding(values) for name, values in rows.items()}
+        own: dict[str, Field] = {name: Lanes.holding(values) for name, values in rows.items()}
+        return super()._adjustable_fields() | own | {"charges_moves": int(current.move_cost.any())}
 
     def _info(self, numbers: Array, flags: Array) -> dict[str, Any]:
         return {"values": numbers.T, "held": flags.T}
@@ -133,24 +172,29 @@ class SliderTask(Task):
             values = checks.array("values", values)
             if values.shape not in ((n,), (self.lanes, n)) or (np.abs(values) > coming.bound[:, None])[lanes].any():
                 raise ValueError(f"values must be {n} numbers within ±{coming.bound.min():g}, or {n} for each env")
+        parts = self._truth.checked(options)
+        if is_watched and "hidden_links" in parts:
+            for links in parts["hidden_links"].reshape(-1, n).T:  # each as the links of a network of two
+                replace(settings.model, n=2)._check_possible(from_links(np.stack([links] * 2, -1)), coming.link_prob)
         if network is not None:
-            network = settings._checked_networks("network", network)
+            network = parts["network"] = settings._checked_networks("network", network)
             if network.ndim == 3 and len(network) != self.lanes:
                 raise ValueError(
                     f"network must be one matrix, or one for each of {self.lanes} envs, not {len(network)}"
                 )
             if is_watched:
-                settings._check_possible(network, coming.link_prob)
-            self.shared.truth.write(network.reshape(-1, n * n), chosen)
-            self._network_given.flat[lanes] = True
+                settings.model._check_possible(network, coming.link_prob)
+        self._truth.fix(parts, chosen)
         if values is not None:
             self._values.write(values, chosen)
             self._values_given.flat[lanes] = True
 
     def _needs_numpy(self) -> bool:
-        return self.world is not None or super()._needs_numpy()
+        return self.world is not None or bool(self.settings.forms.own) or super()._needs_numpy()
 
     def _before_kernel(self) -> None:
+        if self.settings.forms.own:
+            self.settings.forms.apply_own(self.program.fields)
         if self.world is not None and self._own_mean is not None:
             values, networks = self.values, self.shared.truth.read().reshape(self.lanes, self.settings.n, -1)
             self._own_mean.write(given_by(self.world.expected, self.world.expected(values, networks), values.shape))
@@ -168,11 +212,10 @@ class SliderTask(Task):
             seen = np.minimum(np.maximum(sensed, -bound), bound)
             self.shared.numbers.write(seen)
         obs[:, self.observation_parts["values"]], numbers[...] = seen / bound, seen.T
-
-
-@lru_cache(maxsize=2**14)
-def _parents_below(model: OUModel, link_prob: float | None) -> NDArray[np.float64]:
-    return replace(model, link_prob=link_prob).parent_counts().cumsum()
+        if not self.settings.forms.is_plain:  # only `begin` has set values
+            recent: Any = self.program.fields["recent"]
+            recent.write(np.tile(seen, self.settings.forms.longest_lag), self.shared.began.flat)
+            obs[:, self.observation_parts.get("recent", slice(0))] = recent.read()[:, self.settings.n :] / bound
 
 
 def _read_only(array: Array) -> Array:
