@@ -158,7 +158,7 @@ class LiveObserver(SliderObserver):
         self.low = np.zeros(sum(sizes := belief_sizes(model).values()), np.float32)
         is_small = space.size <= 9 and n <= 3 and packing.abreast == 1 and self.settings.parameters == "known"
         self._baked, self._tile_cost = (
-            _SHAPE * (is_small and not model.features),
+            _SHAPE * is_small,
             packing.blocks * 2 * step_cost(space, self._draws),
         )
         single = ("before", "after", "free", "moves", "starts", "true_pair", "entropy", "best", "surprise", "log_truth")
