@@ -102,6 +102,26 @@ def own() -> Table:
     return ["Env", "Single", "256 envs", "4,096", "÷ the peer, at 4,096"], rows
 
 
+def worlds() -> Table:
+    """The cost of a configuration in each richer world, beside that in the plain world that is nearest in size."""
+    thresholds = [f"above:{place}" for place in range(-75, 76, 30)]
+    cases: list[dict[str, Any]] = [{"n": n} for n in (3, 4, 5, 6)]
+    cases += [{"lags": [1, 4, 8]}, {"lags": [1, [2, 3, 4], 8], "n": 4}, {"shapes": thresholds}]
+    cases += [{"shapes": ["linear", "abs", "saturating"]}, {"omega": [0.05, 0.2], "sigma": [3, 8]}]
+    cases += [{"switch_prob": 0.01}, {"switch_prob": 0.01, "n": 5}, {"holdable": [0, 1], "move_cost": 1}]
+    cases += [{"lags": [1, 4], "shapes": ["linear", "abs"], "sigma": [3, 8], "switch_prob": 0.01}]
+    cases += [{"hidden": 1, "n": 2}, {"hidden": 1}]
+    envs = [make("OUDiscover-v0", 256 if case == {"hidden": 1} else 4096, **case) for case in cases]
+    rates = best(dict(enumerate(stepping(env, steps=30) for env in envs)), 3).values()
+    counts = np.array([env.observer.log_weights[0].size for env in envs])
+    costs, rows = 1e9 / np.array(list(rates)) / counts, []
+    for case, speed, count, cost in zip(cases, rates, counts, costs, strict=True):
+        like = np.abs(np.log(counts[:4] / count)).argmin()
+        label = " ".join(f"{key}={value}" for key, value in case.items()).replace(str(thresholds), "six thresholds")
+        rows.append([label, rate(speed), f"{count:,}", f"{cost:.2f}", f"{cost / costs[like]:.2f}× n={like + 3}"])
+    return ["Arguments", "Steps a second", "Configurations", "ns each", "÷ the plain world"], rows
+
+
 def large() -> Table:
     """The cost of one parent configuration as networks grow."""
     cases: list[tuple[int, dict[str, Any]]] = [(4096, {"n": 3}), (256, {"n": 6}), (16, {"n": 8}), (1, {"n": 10})]
