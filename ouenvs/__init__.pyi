@@ -22,6 +22,7 @@ from .core.wrappers import BayesianObserver as BayesianObserver, VectorBayesianO
 from .drawing.canvas import Canvas as Canvas
 from .drawing.scene import Belief as Belief, Scene as Scene
 from .ou.dynamics import expected_value as expected_value
+from .ou.hidden.posterior import HiddenPosterior as HiddenPosterior
 from .ou.infer import infer as infer
 from .ou.model import OUModel as OUModel
 from .ou.networks import (

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
 from ouenvs.ou.estimate import DECISIVE, checked_model
+from ouenvs.ou.hidden.kalman import check_room
+from ouenvs.ou.hidden.series import weigh_hidden
 from ouenvs.ou.hypotheses import OBSERVERS, SMALLER, hypotheses
 from ouenvs.ou.likelihood import ou_draws
 from ouenvs.ou.links import PLAIN_LAGS, PLAIN_SHAPES, Shape
@@ -56,7 +58,8 @@ def infer(
         shapes: The shapes that a link may have: names such as "above:30", or NumPy functions.
         switch_prob: The chance, before each step, that a variable's causes were drawn anew. The posterior is then
             about the network of the last step.
-        hidden: 1 allows for a variable that is not in `values`, and may pull on any that are.
+        hidden: 1 allows for a variable that is not in `values`, and may pull on any that are. It is 0 at the first
+            row. The result is then a `HiddenPosterior`.
 
     Returns:
         The posterior, whose `omega` and `sigma` say what was used.
@@ -80,6 +83,12 @@ def infer(
         raise ValueError(f"sigma must be at least {1 / MAX_RATIO:g} times the largest value, {largest:g}")
     if sigma is not None:
         check_precision(values, model, largest)
+    if model.hidden:
+        check_room(model.omega, model.sigma, model.bound)
+        if model.n > 3 and len(given) < 2:
+            raise ValueError(
+                "with hidden=1, the default omega and sigma are checked for at most 3 variables: give both"
+            )
     posterior, evidence = _weigh(model, checks.choice("observer", observer, OBSERVERS), parameters, series, flags)
     if len(given) == 2:
         return posterior
@@ -105,6 +114,11 @@ def _weigh(
     model: OUModel, observer: str, parameters: str, series: NDArray[np.float64], held: NDArray[np.bool_]
 ) -> tuple[Posterior, float]:
     """The posterior, and the log probability of the series under the model."""
+    if model.hidden:
+        ou_draws(hypotheses(model, "local"), parameters)  # refuses "uncertain"
+        seen = _weigh(replace(model, hidden=0), observer, parameters, series, held) if observer == "local" else None
+        with_hidden, evidence = weigh_hidden(model, series, held, seen and seen[0])
+        return with_hidden, evidence + (seen[1] if seen else 0)
     space = hypotheses(model, observer)
     size = space.size * (32 * len(space.effects) + 1024) + 24 * series.size * model.forms.count
     checks.fits_in_memory("this posterior", size, SMALLER)

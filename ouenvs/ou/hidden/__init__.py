@@ -1,0 +1,1 @@
+"""Observers that allow for a hidden variable."""
