@@ -69,7 +69,9 @@ class LaneSettings(Generic[S]):
             asked[name] = column if chosen is None else np.where(chosen, column, asked[name])
         # The values that an argument may take form a range, so its least and its greatest speak for all.
         columns = [
-            np.nan_to_num(asked[name], nan=gap) for name in changes.keys() & asked.keys() for gap in (-9e99, 9e99)
+            np.where(np.isnan(asked[name]), gap, asked[name])
+            for name in changes.keys() & asked.keys()
+            for gap in (-9e99, 9e99)
         ]
         for lane in {int(pick(column)) for column in columns for pick in (np.argmin, np.argmax)}:
             replace(self.made, **_of_lane(asked, lane))
@@ -108,7 +110,7 @@ class LaneSettings(Generic[S]):
         column, is_count = np.array(value), name in self.made.counts
         if column.dtype == object:
             column = np.array(np.where(np.equal(column, None), math.nan, column).tolist())  # type: ignore[call-overload]
-        elif column.dtype.kind == "f" and not np.isfinite(column).all():
+        elif column.dtype.kind == "f" and np.isnan(column).any():
             raise ValueError(f"{name} must be a finite number, not {value!r:.60}")
         if column.dtype.kind not in ("iu" if is_count else "iuf") or column.shape not in ((), (self.lanes,)):
             each = f", or one for each of {self.lanes} envs" * (self.lanes > 1)

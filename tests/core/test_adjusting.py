@@ -91,6 +91,7 @@ def test_reset_options_hold_until_they_are_changed_and_reach_every_observer():
         ("OUDiscover-v0", {"sigma": [1, 2]}, "one for each of 3 envs"),
         ("OUDiscover-v0", {"sigma": [1, None, 3]}, "finite number"),
         ("OUDiscover-v0", {"sigma": np.nan}, "finite number"),
+        ("OUDiscover-v0", {"sigma": [1, np.inf, 3]}, "finite number"),
         ("OUDiscover-v0", {"sigma": "5"}, "must be a number"),
         ("OUDiscover-v0", {"omega": 0.2, "sigma": [1, 1e-9, 3]}, "lost in the rounding"),
         ("OUDiscover-v0", {"sigma": 2, "stop_at": [0.5, 7, None]}, "stop_at must be from 0 to 1"),
