@@ -5,7 +5,6 @@ same however many there are. Inside, `at(header, tile)` gives them by name.
 """
 
 import hashlib
-from collections import namedtuple
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, cached_property, partial
 from types import FunctionType
@@ -16,7 +15,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.core.typing.templates import AttributeTemplate
+from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 from numpy.typing import NDArray
 
 from ouenvs._simd.compiler import jit
@@ -48,10 +48,35 @@ class _HeaderModel(models.PrimitiveModel):
         super().__init__(manager, header, manager.lookup(types.int64).get_data_type().as_pointer())
 
 
-@cache
-def _fields_type(header: _HeaderType) -> Any:
-    names, kinds, _ = zip(*header.fields, strict=True)
-    return types.NamedTuple(kinds, namedtuple(f"{header.name}Fields", names))
+class _FieldsType(types.Type):
+    """What `at` gives: the address of a record on the stack, which is gone once all rules are inlined.
+
+    A tuple would give the same code, but takes much longer to compile when it is passed from rule to rule.
+    """
+
+    def __init__(self, header: _HeaderType) -> None:
+        self.fields = {name: kind for name, kind, _ in header.fields}
+        super().__init__(f"{header.name}Fields")
+
+
+@register_model(_FieldsType)
+class _FieldsModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, record: _FieldsType) -> None:
+        members = [manager.lookup(kind).get_value_type() for kind in record.fields.values()]
+        super().__init__(manager, record, ir.LiteralStructType(members).as_pointer())
+
+
+@infer_getattr
+class _FieldTypes(AttributeTemplate):
+    key = _FieldsType
+
+    def generic_resolve(self, record: _FieldsType, name: str) -> Any:
+        return record.fields.get(name)
+
+
+@lower_getattr_generic(_FieldsType)
+def _field_value(context: Any, builder: Any, record: _FieldsType, address: Any, name: str) -> Any:
+    return builder.load(cgutils.gep_inbounds(builder, address, 0, list(record.fields).index(name)))
 
 
 def _baked_value(context: Any, builder: Any, kind: Any, baked: Any) -> Any:
@@ -87,9 +112,12 @@ def at(_: Any, header: Any, tile: Any) -> Any:
                 values.append(builder.inttoptr(address, context.get_value_type(kind)))
             else:
                 values.append(builder.bitcast(word, context.get_value_type(kind)))
-        return context.make_tuple(builder, signature.return_type, values)
+        record = cgutils.alloca_once(builder, context.get_value_type(signature.return_type).pointee)
+        for index, value in enumerate(values):
+            builder.store(value, cgutils.gep_inbounds(builder, record, 0, index))
+        return record
 
-    return _fields_type(header)(header, types.int64), emit
+    return _FieldsType(header)(header, types.int64), emit
 
 
 @cache
