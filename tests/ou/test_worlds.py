@@ -1,5 +1,6 @@
 """Delays, shapes, unknown parameters and change, against a direct reading of their formulas."""
 
+from functools import partial
 from itertools import combinations
 
 import gymnasium as gym
@@ -209,6 +210,14 @@ def test_the_posterior_of_a_richer_world_sums_over_all_but_strengths():
     summed = np.tensordot(chances, networks[..., None] == np.array([-1, 0, 1]), 1) * ~np.eye(3, dtype=bool)[..., None]
     np.testing.assert_allclose(summed, posterior.links, atol=1e-9)
     assert posterior.prob(posterior.best) == pytest.approx(chances[0])
+
+
+def test_uncertain_parameters_go_with_shapes():
+    """Two shapes that are the same function change nothing about the strengths."""
+    values, held = ouenvs.simulate(ouenvs.PAPER_NETWORKS[3], 15, start=[80, -30, 0], seed=0)
+    infer = partial(ouenvs.infer, values, held, omega=0.1, sigma=5, parameters="uncertain")
+    np.testing.assert_allclose(infer(shapes=["linear", lambda x: x]).links, infer().links, atol=1e-9)
+    assert abs(infer(shapes=["linear", "abs"]).links - infer().links).max() > 0.05
 
 
 def test_infer_leaves_out_steps_that_need_a_gap_and_checks_its_defaults():
