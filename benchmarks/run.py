@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="The authors' ppt_data_cvct.RData, to time the replication too.")
     parser.add_argument("--write", action="store_true", help="Put the tables in their pages.")
     options = parser.parse_args()
-    functions = (stepping.peers, stepping.ids, stepping.observers, stepping.large)
+    functions = (stepping.peers, stepping.ids, stepping.observers, stepping.large, stepping.worlds, stepping.own)
     functions += (calls.policies, calls.models, calls.granger, series, calls.drawing, calls.training)  # type: ignore[assignment]
     tables = {function.__name__: function for function in functions} | {"commands": partial(commands, options.data)}
     if unknown := set(options.tables) - tables.keys():
