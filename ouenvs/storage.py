@@ -26,7 +26,7 @@ _OLD_TABLES = {
         "links.csv": rb"cause,effect,inverted,none,regular,(any_size,)?weight\r?\n",
         "trace.csv": rb"trial,cause,effect,p_hidden,q_observed,q_hidden\r?\n",
     },
-    "replicate": {"buckle.json": rb'{"orders": \d+, "seed": \d+, "results": ', "ou.json": rb'{"trials": \d+, "'},
+    "replicate": {"*.json": rb'{"orders": \d+, "seed": \d+, "results": |{"trials": \d+, "'},
 }
 _OLD_PLOT = rb"(?s)\x89PNG.*Software\0Matplotlib.*pHYs\0\0(\x10\xeb|\x13\xfe)"
 
@@ -156,7 +156,7 @@ class Results:
         if (entries := self._ledger().get(path.name)) is not None:
             return self._entry(path) in entries
         tables = _OLD_TABLES.get(self.command, {})
-        found = [name for name, start in tables.items() if _begins(self.folder / name, start)]
+        found = [each.name for name, start in tables.items() for each in self.folder.glob(name) if _begins(each, start)]
         return path.name in found or (bool(found) and _begins(path, _OLD_PLOT))
 
     def _entry(self, path: Path) -> str:

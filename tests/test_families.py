@@ -7,7 +7,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 NAMES = {
-    "ou": r"(?<![A-Za-z])(ou|OU)(?![a-zE])|(?i:slider)",
+    "ou": r"(?<![A-Za-z])(ou(?![a-z])|OU(?![A-Z]{2}))|(?i:slider)",
     "buckle": r"(?i:buckle)",
 }
 REGISTRATION = ("registration.py", "__init__.pyi")

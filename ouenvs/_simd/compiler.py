@@ -16,7 +16,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 # Division by zero follows IEEE, as in NumPy, so that loops hold no hidden branches.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent.parent
-_COMPILED_FOLDERS = ("_simd", "core", "ou", "buckle")
 
 
 def inline(function: F) -> F:
@@ -83,8 +82,8 @@ def _seal(build: bytes) -> bytes:
 
 @cache
 def _source_digest() -> bytes:
-    digest = hashlib.sha256(numba.__version__.encode())
-    for folder in _COMPILED_FOLDERS:
-        for path in sorted((_PACKAGE / folder).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.digest()
+    """Of every file in a folder where some file uses this package: its neighbours may give it constants."""
+    sources = {path: path.read_bytes() for path in sorted(_PACKAGE.rglob("*.py"))}
+    folders = {path.parent for path, source in sources.items() if b"ouenvs._simd" in source}
+    compiled = (source for path, source in sources.items() if path.parent in folders)
+    return hashlib.sha256(b"".join([numba.__version__.encode(), *compiled])).digest()

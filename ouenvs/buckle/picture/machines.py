@@ -168,7 +168,7 @@ def _scale(
     most: str,
     truth: float | None = None,
 ) -> None:
-    """A slider from 100 × `low` to 100. It has no knob until it is answered."""
+    """A scale from 100 × `low` to 100. It has no knob until it is answered."""
     track = FRect(box.x + 34, box.y + 43, box.w - 68, 6)
 
     def place(value: float) -> float:
