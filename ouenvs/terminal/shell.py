@@ -3,9 +3,10 @@
 import codecs
 import io
 import json
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -70,7 +71,13 @@ def _spell_out(error: UnicodeError) -> tuple[str, int]:
 
 
 def parse_settings(pairs: Iterable[str] | None, several: bool = False) -> dict[str, Any]:
-    """`key=value` pairs as arguments. A value is JSON, text, or a list with commas; always a list if `several`."""
+    """`key=value` pairs as arguments. A value is JSON, text, or a list with commas; always a list if `several`.
+
+    Text within brackets needs no quotes, since a shell takes them away.
+
+    >>> parse_settings(["lags=1,[2,3]", "assumed={sigma:5,shapes:[abs,above:30]}"])
+    {'lags': [1, [2, 3]], 'assumed': {'sigma': 5, 'shapes': ['abs', 'above:30']}}
+    """
     settings: dict[str, Any] = {}
     for pair in pairs or ():
         key, equals, text = (part.strip() for part in pair.partition("="))
@@ -79,7 +86,7 @@ def parse_settings(pairs: Iterable[str] | None, several: bool = False) -> dict[s
         if several:
             settings[key] = settings.get(key, []) + _parse_values(text)
         else:
-            settings[key] = _parse_values(text) if "," in text and text[0] != "[" else _parse_value(text)
+            settings[key] = _parse_values(text) if len(_split(text)) > 1 else _parse_value(text)
     return settings
 
 
@@ -88,19 +95,34 @@ def format_setting(key: str, value: Any) -> str:
     return f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
 
 
+def _split(text: str) -> list[str]:
+    """At the commas that are outside brackets and double quotes."""
+    parts, depth = [""], 0
+    for token in re.findall(r'"(?:\\.|[^"\\])*"|.', text, re.DOTALL):
+        depth += (token in "[{") - (token in "]}")
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return [part.strip() for part in parts]
+
+
 def _parse_values(text: str) -> list[Any]:
-    whole = _parse_value(f"[{text}]")
-    return whole if isinstance(whole, list) else [_parse_value(part.strip()) for part in text.split(",")]
+    return [_parse_value(part) for part in _split(text)] if text.strip() else []
 
 
 def _parse_value(text: str) -> Any:
-    try:
+    with suppress(json.JSONDecodeError):
         return json.loads({"None": "null", "True": "true", "False": "false"}.get(text, text))
-    except json.JSONDecodeError:
-        try:
-            return float(text)  # such as .5, which JSON forbids
-        except ValueError:
-            return text
+    with suppress(ValueError):
+        return float(text)  # such as .5, which JSON forbids
+    ends, inside = text[:1] + text[1:][-1:], text[1:-1]
+    if ends == "[]":
+        return _parse_values(inside)
+    pairs = [re.split("[:=]", part, maxsplit=1) for part in _split(inside)]
+    if ends == "{}" and all(len(pair) == 2 for pair in pairs):
+        return {key.strip(" '\""): _parse_value(value.strip()) for key, value in pairs}
+    return inside if ends == "''" else text
 
 
 @contextmanager
