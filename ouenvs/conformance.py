@@ -151,8 +151,10 @@ def _results(env: Any, seed: int | None = None) -> Iterator[tuple[Any, ...]]:
     """All that an env gives under fixed random actions, through the ends of its episodes. With no seed it goes on."""
     if seed is not None:
         yield env.reset(seed=seed)
-    for action in np.random.default_rng(0).uniform(-1, 1, (_STEPS, *env.action_space.shape)).astype(np.float32):
-        yield (result := env.step(action))
+    actions = copy.deepcopy(env.action_space)
+    actions.seed(0)
+    for _ in range(_STEPS):
+        yield (result := env.step(actions.sample()))
         if np.any(ended := result[2] | result[3]):
             if isinstance(env, gym.Env):
                 yield env.reset()
