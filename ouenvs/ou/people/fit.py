@@ -85,12 +85,16 @@ def judged_trials(recordings: Sequence[Recording], practice: bool = False) -> Sa
 def _objection(episode: Episode) -> str | None:
     if episode.arguments.get("world") not in _PAPER_WORLDS:  # only its name is read: a recording runs no code
         return "not the paper's world"
+    if episode.arguments.get("shapes", ["linear"]) != ["linear"]:  # before a model is made, which would import them
+        return "not the paper's world (shapes)"
     if "network" not in episode.judged:
         return "not judged"
     if not np.isfinite(episode.judged["network"]).all():
         return "partly judged"
     if "network" not in episode.truth:
         return "no true network"
+    if features := recorded_model(episode).features:
+        return f"not the paper's world ({features[0]})"
     return None if len(episode) > 3 else "under 3 steps"
 
 
