@@ -1,11 +1,9 @@
 """`ouenvs play` and `ouenvs replay`."""
 
-import re
 import shlex
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -86,13 +84,16 @@ def replay(
     width: Annotated[int, typer.Option(help="Of the film, in pixels.")] = 960,
     load: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE", help="Run the file of your own task, world or observer first; may be repeated."),
+        typer.Option(
+            metavar="FILE", help="Run the file of your own task, world, observer or shape first; may be repeated."
+        ),
     ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Show a recording in a window, or save it as a GIF or an MP4."""
     from ouenvs.play.viewer import show_episodes
     from ouenvs.recording.format import read_recording, recording_folders, store_waiting
+    from ouenvs.recording.named_code import relocated
 
     found = recording_folders(folder)
     if len(found) > 1 and folder not in found:
@@ -100,7 +101,7 @@ def replay(
     store_waiting(found[0])
     recording = read_recording(found[0])
     loaded = [loading.source_of(loading.import_source(source).__name__) for source in load or ()]
-    episodes = tuple(replace(each, arguments=_relocated(each.arguments, loaded)) for each in recording.episodes)
+    episodes = tuple(replace(each, arguments=relocated(each.arguments, loaded)) for each in recording.episodes)
     if episode is not None and episodes:
         episodes = (episodes[checks.integer("--episode", episode, 0, len(episodes) - 1)],)
     show_episodes(
@@ -108,15 +109,3 @@ def replay(
     )
     if out is not None:
         print(f"Saved {out}")
-
-
-def _relocated(arguments: Mapping[str, Any], loaded: list[str]) -> dict[str, Any]:
-    """A class may have been recorded in another folder, or on another computer: a loaded file of its name has it."""
-    from ouenvs.recording.replay import named_code
-
-    files, moved = {Path(source).name: source for source in loaded}, {}
-    for key, name in named_code(arguments).items():
-        source, _, attribute = name.rpartition(":")
-        if source not in loaded and (file := files.get(re.split(r"[\\/]", source)[-1])):
-            moved[key] = f"{file}:{attribute}"
-    return {**arguments, **moved}

@@ -1,6 +1,7 @@
 """Rendering for single and vector envs. A step only notes its raw bytes; a frame makes scenes, and loads pygame."""
 
 from collections import deque
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,12 +29,18 @@ def picture_of(task: Task | None) -> type[Scene]:
 def belief_of(observer: Observer, numbers: Array, entropy: Array) -> Belief:
     """An observer's belief for a scene. One of a user's own goes by the name of its class."""
     name, own = str(observer.settings.observer), type(observer).__name__.removesuffix("Observer") or "own"
-    return Belief(own if ":" in name else name, numbers, entropy, observer.has_family_layout)
+    assumed = observer.settings.assumed or {}
+    return Belief(own if ":" in name else name, numbers, entropy, observer.has_family_layout, observer.model, assumed)
 
 
-def shown_truth(truth: Array) -> Array | None:
-    """One lane's truth for a scene: None if the task has none."""
-    return None if np.isnan(truth).all() else truth
+def shown_truth(task: Task, lanes: Iterable[int]) -> dict[int, dict[str, Any]]:
+    """For each of these lanes, a scene's `truth` and `truth_parts`. A task that has no truth shows none."""
+    truth, parts = task.truth(), task.truth_parts()
+    return {
+        lane: {"truth": truth[lane], "truth_parts": {name: each[lane] for name, each in parts.items()}}
+        for lane in lanes
+        if not np.isnan(truth[lane]).all()
+    }
 
 
 class Renderer:
@@ -105,7 +112,7 @@ class Renderer:
         for call, mask in enumerate(began):
             if mask is not None:
                 counted[call] = mask
-        scenes, ended, truth = [], task.shared.ended.read()[:, 0], task.truth()
+        scenes, truths = [], shown_truth(task, np.flatnonzero(task.shared.ended.read()[:most, 0]).tolist())
         for lane, step in enumerate(task.steps[:most].tolist()):
             rows, settings = np.flatnonzero(counted[:, lane])[-step - 1 :], task.lane_settings.of_lane(lane)
             steps = task._info(numbers[rows, :, lane].T, flags[rows, :, lane].T)
@@ -124,7 +131,7 @@ class Renderer:
                     step=step,
                     limit=getattr(settings, task.horizon_argument, 0) or self._limit,
                     belief=belief,
-                    truth=shown_truth(truth[lane]) if ended[lane] else None,
+                    **truths.get(lane, {}),
                 )
             )
         return scenes

@@ -25,6 +25,7 @@ def draw(canvas: Canvas, scene: Scene) -> None:
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200 * min(scene.step / scene.limit, 1), 5), INK, 2)
     if scene.score is not None and scene.shows_score and not scene.plain:
         canvas.text(f"Score {spell(scene.score)}", (WIDTH - _MARGIN - 2, 24), 16, INK, "midright", bold=True)
+    canvas.text(scene.costs, (WIDTH - _MARGIN - 2, 41), 12, SOFT, "midright")
     bottom = HEIGHT - (_FOOTER if scene.keys else _MARGIN)
     body = FRect(_MARGIN, _HEADER, WIDTH - 2 * _MARGIN, bottom - _HEADER)
     if scene.dials:

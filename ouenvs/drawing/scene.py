@@ -1,5 +1,6 @@
 """A plain snapshot of what is shown. Environments, play and replay all make one, and it draws itself."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -31,12 +32,25 @@ class Belief:
         numbers: (size,) its part of the observation.
         entropy: (rows,) its doubt in bits, after each of the latest steps.
         has_family_layout: Whether `numbers` mean what those of the family's own observers do.
+        model: The world's arguments as the observer takes them to be.
+        assumed: Those among them that it was told to assume, by name.
     """
 
     observer: str
     numbers: Array
     entropy: Array
     has_family_layout: bool
+    model: Any = None
+    assumed: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def assumptions(self) -> str:
+        """`assumed` in words, with a user's function by its own name."""
+        spelled = [
+            f"{name}={','.join(map(str, each)) if isinstance(each, list) else each}"
+            for name, each in self.assumed.items()
+        ]
+        return "assumes " + re.sub(r"(?<=[=,])[^,=]+:(?=[^\W\d])|\.0\b", "", ", ".join(spelled)) if spelled else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +69,7 @@ class Scene:
         limit: The step at which the episode will end, or 0 if that is unknown.
         belief: The observer's, if it is to be shown.
         truth: The hidden structure, once it may be seen.
+        truth_parts: With it, all that was hidden, by name.
         answers: Where a person's answers stand, with NaN for those not given.
         dials: The name and the value of each entry of the action that a person sets on a dial, by its index.
         focus: The parts that the keyboard is on.
@@ -74,6 +89,7 @@ class Scene:
     limit: int = 0
     belief: Belief | None = None
     truth: Array | None = None
+    truth_parts: Mapping[str, Array] = field(default_factory=dict)
     answers: Array | None = None
     dials: Mapping[int, tuple[str, float]] = field(default_factory=dict)
     focus: tuple[Part, ...] = ()
@@ -126,6 +142,11 @@ class Scene:
         return None if rewards is None or len(rewards) <= self.step else float(np.nansum(rewards))
 
     @property
+    def costs(self) -> str:
+        """What is charged, in a few words for the heading."""
+        return ""
+
+    @property
     def shows_score(self) -> bool:
         """Whether the picture's heading has the score."""
         return bool(self.score)
@@ -149,7 +170,11 @@ def describe(scene: Scene) -> str:
         heading.append(f"score {spell(scene.score)}")
     if scene.belief is not None:
         heading.append(f"{scene.belief.observer} observer: {scene.belief.entropy[-1]:.2f} bits left")
-    return "\n".join([" | ".join(heading), *scene.lines(), *filter(None, [scene.further])]) + "\n"
+        heading.append(scene.belief.assumptions)
+    return (
+        "\n".join([" | ".join(filter(None, [*heading, scene.costs])), *scene.lines(), *filter(None, [scene.further])])
+        + "\n"
+    )
 
 
 def spell(number: float, digits: int = 2) -> str:

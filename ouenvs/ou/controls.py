@@ -7,7 +7,8 @@ import pygame
 
 from ouenvs.drawing.scene import Keys, Part
 from ouenvs.ou.networks import from_links
-from ouenvs.ou.picture.scene import SliderScene, strength_names
+from ouenvs.ou.picture.diagram import strength_names
+from ouenvs.ou.picture.scene import SliderScene, holds_left
 from ouenvs.ou.tasks.control import X
 from ouenvs.play.game import Game
 from ouenvs.play.loop import Metronome, direction
@@ -34,7 +35,9 @@ class SliderGame(Game):
         self._taps: dict[int, float] = {}  # holds that no step has seen yet; even the briefest counts for one
         self._overruled: set[int] = set()  # sliders that the task did not put where the hand was
         self._in_mouse: int | None = None
-        self._slider = self._link = 0
+        self._holdable = [i for i in np.flatnonzero(self.settings.can_hold).tolist() if i == X or not self._steers]
+        self._hand_count = min(self.settings.hands, 1) if self.settings.actions == "discrete" else self.settings.hands
+        self._slider, self._link = next(iter(self._holdable), 0), 0
         self._by_keys = False  # a mouse needs no focus, which would draw the eye to one slider
         self._arrows: set[int] = set()
         self._metronome: Metronome | None = None
@@ -45,7 +48,7 @@ class SliderGame(Game):
         if self._metronome is None:
             return None
         push = (pygame.K_UP in self._arrows) - (pygame.K_DOWN in self._arrows)
-        if push:
+        if push and self._can_hold:
             self._hold(self._slider, self._position(self._slider) + push * _KEY_SPEED * self.settings.bound * elapsed)
         metronome = self._metronome
         while not self.is_over and metronome.beat(now):
@@ -92,7 +95,7 @@ class SliderGame(Game):
 
     def click(self, part: Part, share: float) -> None:
         (name, index), self._by_keys = part, False
-        if name == "slider" and (index == X or not self._steers) and self._may_hold():
+        if name == "slider" and index in self._holdable and self._may_hold():
             self._slider = self._in_mouse = index
         self.drag(part, share)
 
@@ -114,6 +117,7 @@ class SliderGame(Game):
         # A participant gets no advice, which would favour one way of intervening.
         prompt, button = "Answer for every link." if self.setup.strict else self.task.goal, ""
         keys: Keys = (("← →", "choose"),) * (not self._steers) + (("↑ ↓", "move"), ("Space", "hold/free"))
+        keys *= self._can_hold
         if self.is_over:
             missing, keys = int(np.isnan(self.answers).sum()), ()
             prompt = f"Time is up. Links still to answer: {missing}." if missing else "All links are answered."
@@ -128,9 +132,9 @@ class SliderGame(Game):
         elif not self.setup.strict:
             keys += (("P", "pause"),)
         return {
-            "hands": {slider: hand for slider, hand in self.hands.items() if slider not in self._overruled},
+            "hands": {i: self._snapped(i, hand) for i, hand in self.hands.items() if i not in self._overruled},
             "answers": self.answers.copy(),
-            "focus": (("slider", self._slider), ("link", self._link)) * self._by_keys,
+            "focus": (*[("slider", self._slider)] * self._can_hold, ("link", self._link)) * self._by_keys,
             "prompt": prompt,
             "button": button,
             "keys": keys,
@@ -145,23 +149,38 @@ class SliderGame(Game):
     def _pause(self) -> None:
         self._metronome = None
 
+    @property
+    def _can_hold(self) -> bool:
+        return bool(self._holdable and self._hand_count and holds_left(self.settings, self.series))
+
     def _may_hold(self) -> bool:
         """In free play, taking hold of a slider starts the clock."""
+        if not self._can_hold:
+            return False
         if not (self.setup.strict or self.is_over):
             self._run()
         return self._metronome is not None
 
     def _neighbour(self, step: int) -> int:
-        """The slider to the left or the right. In the triangle they stand as Y, X, Z."""
+        """The next slider to the left or the right that can be held. In the triangle they stand as Y, X, Z."""
         order = [1, 0, 2] if self.settings.n == 3 else list(range(self.settings.n))
+        order = [slider for slider in order if slider in self._holdable or slider == self._slider]
         return order[(order.index(self._slider) + step) % len(order)]
 
     def _position(self, slider: int) -> float:
         return self.hands.get(slider, float(self.series["values"][-1, slider]))
 
+    def _snapped(self, slider: int, hand: float) -> float:
+        """Where a hand puts its slider: with discrete actions, at the nearest stop."""
+        if self._steers or self.settings.actions != "discrete":
+            return hand
+        grips = np.eye(self.settings.n)[slider]
+        action = self.allowed(grips=grips, positions=grips * hand / self.settings.bound)
+        return float(action[self.task.action_parts["positions"]][slider] * self.settings.bound)
+
     def _hold(self, slider: int, position: float) -> None:
         self.hands[slider] = self._taps[slider] = min(max(position, -self.settings.bound), self.settings.bound)
-        while len(self.hands) > self.settings.hands:
+        while len(self.hands) > self._hand_count:
             del self.hands[next(iter(self.hands))]
 
     def _answer(self, link: int, strength: float) -> None:
@@ -177,7 +196,7 @@ class SliderGame(Game):
 
     def _step(self) -> None:
         settings = self.settings
-        holding = dict(list((self.hands | self._taps).items())[: settings.hands])
+        holding = {i: self._snapped(i, hand) for i, hand in list((self.hands | self._taps).items())[: self._hand_count]}
         self._taps.clear()
         if self._steers:
             move = (holding[X] - self.series["values"][-1, X]) / settings.hand_speed if holding else 0
@@ -191,3 +210,5 @@ class SliderGame(Game):
         for slider, hand in holding.items():
             is_there = settings.hand_speed is not None or abs(values[slider] - hand) < 1e-4 * settings.bound
             (self._overruled.discard if held[slider] and is_there else self._overruled.add)(slider)
+        if not self._can_hold:  # the budget is spent
+            self.hands, self._in_mouse = {}, None

@@ -18,7 +18,7 @@ from ouenvs.play.game import DialGame, Round
 from ouenvs.play.keeper import Keeper
 from ouenvs.play.loop import EventLoop
 from ouenvs.recording.format import DESCRIPTION, Recorder, participant_folder
-from ouenvs.recording.replay import named_code
+from ouenvs.recording.named_code import named_code
 
 
 def play(
@@ -56,7 +56,7 @@ def sources(env_id: str, arguments: Mapping[str, Any]) -> list[str]:
     """The files or modules of a user's own that a replay of this env needs."""
     name = checked_id(env_id)
     own = {key: value for key, value in arguments.items() if key != "max_episode_steps"}
-    named = [each.rpartition(":")[0] for each in named_code(TaskEnv(name, **own).arguments).values()]
+    named = [each.rpartition(":")[0] for each in named_code(TaskEnv(name, **own).arguments)]
     return list(dict.fromkeys(filter(None, [ENTRIES[name].source, *named])))
 
 

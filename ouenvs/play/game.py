@@ -67,6 +67,7 @@ class Game(Activity):
         base = cast(TaskEnv, env.unwrapped)
         _, info = env.reset(seed=setup.seed, options=setup.options)
         self.task, self.settings, self.picture = base.task, base.settings, picture_of(base.task)
+        self._choices = base.choices
         self.log = EpisodeLog(base, info, setup.seed, seconds=0.0)
         self.series, self.dials = self.log.series(), np.zeros(self.task.action_size)
         self.limit = self.task.horizon or getattr(env.spec, "max_episode_steps", None) or 0
@@ -115,16 +116,31 @@ class Game(Activity):
         """
         if self.is_over:
             return
-        action = self.dials.copy()
-        for name, part in parts.items():
-            action[self.task.action_parts[name]] = part
-        _, reward, terminated, truncated, info = self.env.step(np.nan_to_num(action).astype(np.float32))
+        action = self.allowed(**parts)
+        given = self._choices.nearest(action) if self._choices else np.nan_to_num(action).astype(np.float32)
+        _, reward, terminated, truncated, info = self.env.step(given)
         seconds = round(self.now - (self.now if self.began is None else self.began), 3)
         self.log.add(action, float(reward), info, seconds=seconds)
         self.series, self.is_over = self.log.series(), terminated or truncated
         self._believe()
         if self.is_over:
             self.conclude()
+
+    def allowed(self, **parts: ArrayLike) -> Array:
+        """The action that `take` would take: where actions are discrete, that of the nearest choice.
+
+        Args:
+            **parts: As for `take`.
+
+        Returns:
+            (action_size,) a continuous action.
+        """
+        action = self.dials.copy()
+        for name, part in parts.items():
+            action[self.task.action_parts[name]] = part
+        if self._choices is None:
+            return action
+        return np.where(np.isnan(action), np.nan, self._choices.read(self._choices.nearest(action), action.shape))
 
     def conclude(self) -> None:
         """The environment has ended the episode. By default that finishes it; controls may first ask for answers."""
@@ -176,9 +192,9 @@ class Game(Activity):
             step=self.log.step,
             limit=self.limit,
             belief=belief,
-            truth=shown_truth(self.task.truth()[0]) if self.is_kept and not self.setup.strict else None,
             dials={index: (name, float(self.dials[index])) for index, name in self._dial_names.items()},
             plain=self.setup.strict,
+            **shown_truth(self.task, [0] * (self.is_kept and not self.setup.strict)).get(0, {}),
             **controls,
         )
 

@@ -30,6 +30,8 @@ class EpisodeLog:
                     f"the evidence {name!r} cannot be recorded: use a word other than {', '.join(RESERVED)}"
                 )
         self._rows: dict[str, list[Any]] = defaultdict(list)
+        self._true_rows: dict[str, list[Array]] = defaultdict(list)  # kept apart, so that no scene can show them
+        self._parts = self._other_parts()
         self.add(np.full(env.task.action_size, np.nan), np.nan, info, **extra)
 
     def add(self, action: ArrayLike, reward: float, info: Mapping[str, Any], **extra: float) -> None:
@@ -39,6 +41,13 @@ class EpisodeLog:
         for name, value in {**row, "action": np.array(action, np.float32), "reward": float(reward), **extra}.items():
             self._rows[name].append(value)
         self._truth = self._task.truth()[0].copy()
+        self._parts = self._parts and self._other_parts()
+        for name, truth in self._records.true_series().items():
+            self._true_rows[name].append(truth)
+
+    def _other_parts(self) -> dict[str, Array]:
+        parts = self._task.truth_parts()
+        return {name: each[0].copy() for name, each in parts.items() if name != self._task.family.truth}
 
     @property
     def step(self) -> int:
@@ -52,6 +61,7 @@ class EpisodeLog:
     def episode(self, **changes: Any) -> Episode:
         """The episode as it stands, with any of its fields changed."""
         series, records = self.series(), self._records
-        fields: dict[str, Any] = {"truth": records.stored_truth(self._truth), "judged": records.judged(series)}
-        fields |= {"arguments": self.arguments, "seed": self._seed}
+        fields: dict[str, Any] = {"truth": records.stored_truth(self._truth) | self._parts}
+        fields |= {"judged": records.judged(series), "arguments": self.arguments, "seed": self._seed}
+        series |= {name: np.array(rows) for name, rows in self._true_rows.items()}
         return Episode(self._name, series, **(fields | changes))

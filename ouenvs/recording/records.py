@@ -37,7 +37,7 @@ class Records:
         return series
 
     def stored_truth(self, truth: Array) -> dict[str, Array]:
-        """The true quantities to store.
+        """The true quantities to store. Any further `truth_parts` of the task are stored beside them.
 
         Args:
             truth: The task's `truth()`, in this lane.
@@ -46,6 +46,14 @@ class Records:
             Numbers, vectors or matrices, by name.
         """
         return {"truth": truth}
+
+    def true_series(self) -> dict[str, Array]:
+        """What is hidden and may change from step to step. It is stored, and `replayed_series` must leave it out.
+
+        Returns:
+            The row of each such series as things stand now: a number or (k,) numbers, by name.
+        """
+        return {}
 
     def judged(self, series: dict[str, Array]) -> dict[str, Array]:
         """The final answers.

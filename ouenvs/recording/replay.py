@@ -1,14 +1,12 @@
 """Scenes from recorded rows. Nothing is simulated again, and no code that a recording names is imported."""
 
-import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 
-from ouenvs import loading
 from ouenvs.core.env import default_arguments, task_class
 from ouenvs.core.family import FAMILIES
 from ouenvs.core.observer import Observer, ObserverSettings
@@ -17,6 +15,7 @@ from ouenvs.core.renderer import belief_of, picture_of
 from ouenvs.core.single import TaskEnv
 from ouenvs.drawing.scene import Array, Belief, Scene
 from ouenvs.recording.episode import Episode
+from ouenvs.recording.named_code import is_at_hand, named_code, renamed, stand_in_for
 from ouenvs.recording.records import records_of
 
 _OBSERVER_ARGUMENTS = [each.name for each in fields(ObserverSettings)]
@@ -27,7 +26,7 @@ class BeliefHistory:
 
     Args:
         env: The episode's env.
-        watching: Its `observer` and `parameters`. With no observer, the task's `default_observer` watches.
+        watching: Its `observer`, `parameters` and `assumed`. With no observer, the task's `default_observer` watches.
 
     Raises:
         ValueError: No observer can watch this task.
@@ -36,7 +35,8 @@ class BeliefHistory:
     def __init__(self, env: TaskEnv, watching: Mapping[str, Any]) -> None:
         if (name := watching.get("observer") or env.task.default_observer()) is None:
             raise ValueError(f"{env.name} has no observer")
-        self.observer: Observer = env.new_observer(observer=name, parameters=watching.get("parameters", "known"))
+        beliefs = {key: watching[key] for key in ("parameters", "assumed") if key in watching}
+        self.observer: Observer = env.new_observer(observer=name, **beliefs)
         self._beliefs: list[Array] = []
         self._entropy: list[float] = []
 
@@ -53,8 +53,8 @@ class BeliefHistory:
 class Replay:
     """A recorded episode, with what its observer believed.
 
-    A task, world or observer of a user's own takes part only if its file has been imported already. Without it the
-    rows get their family's picture, and no belief but the one that was seen live.
+    A task, world, observer or function of a user's own takes part only if its file has been imported already. Without
+    it the rows get their family's picture, and no belief but the one that was seen live.
 
     Attributes:
         rate: Rows a second, as they were seen.
@@ -68,7 +68,13 @@ class Replay:
 
     def __init__(self, episode: Episode, title: str = "") -> None:
         self.episode, self._title = episode, title or episode.env_id
-        absent = {key: name for key, name in named_code(episode.arguments).items() if not _is_at_hand(name)}
+        unloaded = {code: key for code, key in named_code(episode.arguments).items() if not is_at_hand(code)}
+        # An argument that is a missing class is left out. In a list, a missing function keeps its place.
+        absent = {key: code for key, code in episode.arguments.items() if isinstance(code, str) and code in unloaded}
+        if unloaded:
+            episode = replace(
+                episode, arguments=renamed(episode.arguments, {each: stand_in_for(each) for each in unloaded})
+            )
         name = _registered(episode.env_id)
         self._env = env = _stand_in(episode, absent) if name is None else _env_for(name, episode, absent)
         self._task = task = env.task if env else None
@@ -77,12 +83,16 @@ class Replay:
         self._watching = (default_arguments(name) if name else {}) | dict(episode.arguments)
         self.rate, self.had_observer = self._picture.rate, self._watching.get("observer") is not None
 
-        lacking = [f"the task {episode.env_id}"] * (name is None) + [f"the {key} {absent[key]}" for key in absent]
+        lacking = [f"the task {episode.env_id}"] * (name is None) + [
+            f"the {key} {code}" if key in absent else f"{code} (in {key})" for code, key in unloaded.items()
+        ]
         notes = [f"Shown without {' and '.join(lacking)}: import the file first, or give --load FILE."] * bool(lacking)
         self._history, self._refusal = None, "its observer is not loaded"
         if env is not None and "observer" not in absent:
             try:
-                self._history = BeliefHistory(env, self._watching)
+                history = BeliefHistory(env, self._watching)
+                history.belief(self._series, 0)  # which fails if it needs a missing function
+                self._history = history
             except ValueError as error:
                 self._refusal = str(error)
         if self.had_observer and self._history is None:
@@ -106,7 +116,9 @@ class Replay:
         row, task = range(len(self))[row], self._task
         history = self._history if (self.had_observer if belief is None else belief) else None
         horizon = self.episode.arguments.get("horizon") if task is None or not task.horizon else task.horizon
-        ending: dict[str, Any] = self._records.ending(self.episode) if row == len(self) - 1 else {}
+        ending: dict[str, Any] = {}
+        if row == len(self) - 1:
+            ending = {"truth_parts": self.episode.truth, **self._records.ending(self.episode)}
         return self._picture(
             title=self._title,
             settings=task and task.settings,
@@ -131,18 +143,6 @@ class Replay:
         history = BeliefHistory(self._env, self._watching)
         history.belief(self._series, range(len(self))[row])
         return history.observer.posterior()
-
-
-def named_code(arguments: Mapping[str, Any]) -> dict[str, str]:
-    """The arguments that name a class, as `module:Class` or `file.py:Class`."""
-    texts = {key: value for key, value in arguments.items() if isinstance(value, str)}
-    return {key: text for key, text in texts.items() if re.fullmatch(r".+:[^\s:/]+", text, re.DOTALL)}
-
-
-def _is_at_hand(name: str) -> bool:
-    with suppress(ValueError):  # the module is here, as `__main__` always is, but lacks the class
-        return loading.is_loaded(name) and loading.load(name) is not None
-    return False
 
 
 def _registered(env_id: str) -> str | None:

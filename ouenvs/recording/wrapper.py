@@ -19,6 +19,7 @@ class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordCo
     """Store each episode of a single environment as it ends, for `ouenvs replay` and `ouenvs fit`.
 
     An episode that `reset` or `close` interrupts is stored with the condition "cut short" and no final answers.
+    A discrete action is stored as the continuous one that it stands for.
     A copy of this wrapper, such as a planner makes to look ahead, stores nothing in the folder. Wrappers that are
     made before the folder's first episode share it, as do the envs of a `SyncVectorEnv` or an `AsyncVectorEnv`.
     On a full disk, up to 100 episodes wait in `episodes` for room; past that, and at `close`, it is an error.
@@ -64,6 +65,8 @@ class RecordEpisodes(gym.Wrapper[Array, Array, Array, Array], gym.utils.RecordCo
         obs, reward, terminated, truncated, info = self.env.step(action)
         if self._base.task.steps[0] != self._log.step + 1:
             raise ValueError("RecordEpisodes must see every step: apply it before wrappers that skip or reset")
+        if (choices := self._base.choices) is not None:
+            action = choices.read(action, (self._base.task.action_size,))
         self._log.add(action, float(reward), info)
         if terminated or truncated:
             self._store()

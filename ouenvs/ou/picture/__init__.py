@@ -1,1 +1,1 @@
-"""How the OU tasks look. Only `scene` can be imported without loading pygame."""
+"""How the OU tasks look. Only `scene` and `diagram` can be imported without loading pygame."""

@@ -5,13 +5,12 @@ from itertools import permutations
 import numpy as np
 from pygame import FRect, Vector2
 
-from ouenvs.drawing.canvas import BLUE, GREY, INK, PAPER, RED, SOFT, TINTS, WHITE, Canvas, Colour, columns, mix
+from ouenvs.drawing.canvas import BLUE, GREY, INK, PAPER, RED, SOFT, TINTS, WHITE, Canvas, Colour, mix
 from ouenvs.drawing.scene import Array, spell
-from ouenvs.ou.networks import to_links
-from ouenvs.ou.picture.scene import SliderScene, variable_names
+from ouenvs.ou.picture.diagram import Diagram, variable_names
 
-_FEW = 3  # up to this many variables, each arrow is labelled
-_MANY = 6  # past this many, arrows would be a tangle, so links are the cells of a grid
+FEW = 3  # up to this many variables, each arrow is labelled
+MANY = 6  # past this many, arrows would be a tangle, so links are the cells of a grid
 
 
 def variable_colour(index: int) -> Colour:
@@ -24,42 +23,16 @@ def sign_colour(strength: float) -> Colour:
     return BLUE if strength > 0 else RED if strength < 0 else SOFT
 
 
-def draw_belief(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
-    """An arrow for each link's likelier sign, as bold as it is probable."""
-    assert scene.belief is not None
-    n, strengths, beliefs = scene.settings.n, np.array(scene.settings.strengths), scene.link_beliefs
-    inner = canvas.panel(box, f"Belief of the {scene.belief.observer} observer", "links over 50%" * (_FEW < n <= _MANY))
-    regular, inverted = beliefs[:, strengths > 0].sum(1), beliefs[:, strengths < 0].sum(1)
-    chances = np.maximum(regular, inverted)
-    signs = np.where(abs(regular - inverted) < 0.02, 0, np.sign(regular - inverted))
-    labels = [f"{'±+−'[int(sign)]}{chance:.0%}" for sign, chance in zip(signs, chances, strict=True) if n <= _FEW]
-    shown = chances * (chances > (0.5 if _FEW < n <= _MANY else 0.03))
-    _legend(canvas, inner, n)
-    _graph(canvas, inner.inflate(-90, 0).move(45, 0), n, signs, shown, labels)
-
-
-def draw_truth(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
-    """The true network, beside the answer if there is one."""
-    assert scene.truth is not None
-    inner, guess = canvas.panel(box), scene.guess
-    networks = [("True network", scene.truth)] + ([] if guess is None else [guess])
-    room = FRect(inner.x, inner.y + 24, inner.w, inner.h - 68)
-    for column, (caption, network) in zip(columns(room, len(networks)), networks, strict=True):
-        canvas.text(caption, (column.centerx, inner.y + 9), 13, SOFT, bold=True)
-        draw_network(canvas, column, network)
-    _legend(canvas, inner, len(scene.truth))
-    canvas.text(scene.verdict, (inner.centerx + 20, inner.bottom - 14), 18, bold=True)
-
-
-def draw_network(canvas: Canvas, box: FRect, network: Array) -> None:
+def draw_network(canvas: Canvas, box: FRect, diagram: Diagram) -> None:
     """One network. Strengths other than ±1 are written out where there is room."""
-    links = np.nan_to_num(to_links(network))
-    labels = ["" if abs(strength) == 1 else spell(strength) for strength in links if len(network) <= _FEW]
-    _graph(canvas, box, len(network), np.sign(links), 1.0 * (links != 0), labels)
+    links = diagram.strengths.tolist() if diagram.n <= FEW else []
+    labels = ["?" if np.isnan(each) else "" if abs(each) == 1 else spell(each) for each in links]
+    draw_graph(canvas, box, diagram.n, diagram.signs, diagram.weights, labels)
 
 
-def _legend(canvas: Canvas, box: FRect, n: int) -> None:
-    if n > _MANY:
+def draw_legend(canvas: Canvas, box: FRect, n: int) -> None:
+    """What the arrows or the cells mean, at the bottom left."""
+    if n > MANY:
         canvas.text("row → column\n+ regular\n− inverted", box.bottomleft, 11, SOFT, "bottomleft")
         return
     for row, (sign, name) in enumerate([(1, "regular"), (-1, "inverted")]):
@@ -68,11 +41,12 @@ def _legend(canvas: Canvas, box: FRect, n: int) -> None:
         canvas.text(name, start + Vector2(29, 0), 11, SOFT, "midleft")
 
 
-def _graph(canvas: Canvas, box: FRect, n: int, signs: Array, weights: Array, labels: list[str]) -> None:
-    if n > _MANY:
+def draw_graph(canvas: Canvas, box: FRect, n: int, signs: Array, weights: Array, labels: list[str]) -> None:
+    """Links in the order of a `Diagram`, each as bold as its weight."""
+    if n > MANY:
         _grid(canvas, box, n, signs, weights)
         return
-    few = n <= _FEW
+    few = n <= FEW
     radius = 16 if few else 12
     # Anticlockwise from the top, so that three variables stand as their sliders do.
     angles = 2 * np.pi * (np.arange(n) + 0.5 * (n == 2)) / n
@@ -85,17 +59,24 @@ def _graph(canvas: Canvas, box: FRect, n: int, signs: Array, weights: Array, lab
         for x, y in zip(np.sin(angles).tolist(), heights.tolist(), strict=True)
     ]
     pairs = list(permutations(range(n), 2))
+    if len(signs) > len(pairs):  # the hidden variable stands above two, and amid more
+        if n == 2:
+            nodes = [node + Vector2(0, 0.6 * half_height) for node in nodes]
+        nodes.append(Vector2(box.centerx, box.centery + half_height * (-0.6 if n == 2 else 0.3)))
+        pairs += [(n, effect) for effect in range(n)]
+        canvas.disc(nodes[n], radius - 2, WHITE, SOFT)
+        canvas.text("?", nodes[n], radius, SOFT, bold=True)
     for link in weights.argsort()[np.count_nonzero(weights == 0) :].tolist():
         start, end = (nodes[node] for node in pairs[link])
         along, weight = (end - start).normalize(), float(weights[link])
-        aside = along.rotate(90) * (7 if few else 3)
+        aside = along.rotate(90) * (0 if n in pairs[link] else 7 if few else 3)
         colour = mix(sign_colour(signs[link]) if signs[link] else GREY, 0.2 + 0.8 * weight)
         ends = start + aside + along * (radius + 2), end + aside - along * (radius + 2)
         _arrow(canvas, *ends, signs[link], colour, 1 + weight * (3 if few else 0.8), 10 + 6 * weight if few else 10)
         if labels:
             place = start.lerp(end, 0.5) + aside * (2.7 + 2.2 * abs(along.y))
             canvas.text(labels[link], place, 12, INK if weight > 0.5 else SOFT)
-    for index, (node, name) in enumerate(zip(nodes, variable_names(n), strict=True)):
+    for index, (node, name) in enumerate(zip(nodes[:n], variable_names(n), strict=True)):
         canvas.disc(node, radius, mix(variable_colour(index), 0.6))
         canvas.text(name, node, radius, bold=True)
 

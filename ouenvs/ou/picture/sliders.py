@@ -3,11 +3,28 @@
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import GREEN, GREY, INK, PAPER, RULE, SOFT, WHITE, YELLOW, Canvas, columns, mix, stack
+from ouenvs.drawing.canvas import (
+    GREEN,
+    GREY,
+    HEIGHT,
+    INK,
+    PAPER,
+    RULE,
+    SOFT,
+    WHITE,
+    YELLOW,
+    Canvas,
+    columns,
+    mix,
+    stack,
+)
 from ouenvs.drawing.charts import axes, draw_entropy, plot, spread
-from ouenvs.ou.picture.graph import draw_belief, draw_truth, link_cells, sign_colour, variable_colour
-from ouenvs.ou.picture.scene import SliderScene, link_names, spell_value, strength_names, variable_names
+from ouenvs.ou.picture.details import draw_belief, draw_truth
+from ouenvs.ou.picture.diagram import link_names, strength_names, variable_names
+from ouenvs.ou.picture.graph import FEW, link_cells, sign_colour, variable_colour
+from ouenvs.ou.picture.scene import SliderScene, spell_value
 from ouenvs.ou.tasks.control import BAND_HALF_WIDTH, Y
+from ouenvs.ou.tasks.sliders import POSITIONS
 
 _TRACE_STEPS, _ENTROPY_STEPS = 150, 50
 _BELIEF_HEIGHT = 215  # in less, the labels of its arrows would overlap
@@ -19,6 +36,7 @@ def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
     left, right = columns(body, 2)
     if scene.plain and scene.truth is None:
         left = body.inflate(-300, 0)
+    left = _rules(canvas, left, scene)
     if scene.has_answers:
         few = scene.settings.n <= 3
         left, below = stack(left, 0, 122 if few else min(54 + 28 * scene.settings.n, 0.56 * left.h))
@@ -28,11 +46,15 @@ def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
         if scene.truth is not None:
             draw_truth(canvas, right, scene)
         return
+    if len(scene.revealed) > 1 and not all(diagram.is_plain for diagram in scene.revealed.values()):
+        draw_truth(canvas, right, scene)
+        return
     if scene.truth is not None:
         right, below = stack(right, 0, 0.58 * right.h)
         draw_truth(canvas, below, scene)
-    elif scene.family_belief:
-        height = max(0.46 * right.h, _BELIEF_HEIGHT)
+    elif scene.belief and (belief := scene.believed):
+        share = 0.46 if belief.is_plain or belief.n <= FEW else 0.54
+        height = max(share * right.h, _BELIEF_HEIGHT + 13 * bool(scene.belief.assumed))
         if right.h > 2 * _BELIEF_HEIGHT:  # dials may have taken the room
             right, below = stack(right, 0, 78)
             draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
@@ -43,6 +65,25 @@ def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
         draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
     if right.h > 80:
         _traces(canvas, canvas.panel(right, "Values", f"last {_TRACE_STEPS // scene.rate} s"), scene)
+
+
+def _rules(canvas: Canvas, box: FRect, scene: SliderScene) -> FRect:
+    """A card with the kind of world and the budget, where there is anything to say. Returns the room below it."""
+    words, has_budget = " ".join(scene.world), bool(scene.budget)
+    if not (words or has_budget):
+        return box
+    size = min(13, 4.4 * 13 * box.w / max(canvas.width_of(words or " ", 13), 1))  # in at most five lines
+    written = canvas.text(words, (box.x, HEIGHT * 2), size, anchor="topleft", wrap=box.w - 24)  # to measure it
+    card, rest = stack(box, 16 + written.h + (18 + 4 * bool(words)) * has_budget, 0)
+    inner = canvas.panel(card)
+    canvas.text(words, inner.topleft, size, INK, "topleft", wrap=inner.w)
+    if has_budget:
+        canvas.fitted_text(scene.budget, (inner.x, inner.bottom - 9), 13, 0.58 * inner.w, bold=True)
+        bar = FRect(inner.x + 0.6 * inner.w, inner.bottom - 14, 0.4 * inner.w, 10)
+        canvas.box(bar, RULE, 4)
+        if scene.holds_left:
+            canvas.box(FRect(bar.topleft, (bar.w * scene.holds_left / scene.settings.hold_budget, bar.h)), INK, 4)
+    return rest
 
 
 def _sliders(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
@@ -77,19 +118,26 @@ def _slider(canvas: Canvas, place: FRect, scene: SliderScene, index: int, name: 
             canvas.box(band, GREEN, 4, edge=3)
         canvas.text("goal" * (place.w > 140), (band.right + 5, band.centery), 12, SOFT, "midleft")
     canvas.box(track, RULE, 4)
-    for level in (-bound, 0, bound):
+    has_stops = scene.settings.actions == "discrete" and scene.can_hold[index] and not scene.has_band
+    for level in bound * np.array(POSITIONS if has_stops else (-1, 0, 1)):
         canvas.line((x - width / 5, height(level)), (x + width / 5, height(level)), GREY)
     top, bottom = sorted((height(value), track.centery))
     canvas.box(FRect(track.x, top, track.w, bottom - top), colour)
     if hand is not None and hand != value:  # a slow hand: mark where it is heading
         canvas.disc((x, height(hand)), 8, WHITE, INK)
     knob = FRect(x - width / 2, height(value) - 13, width, 26)
-    canvas.box(knob, INK if held else mix(colour, 0.6), 7)
+    is_locked = not (held or scene.can_hold[index])
+    canvas.box(knob, INK if held else WHITE if is_locked else mix(colour, 0.6), 7)
+    if is_locked:
+        canvas.box(knob, GREY, 7, edge=2)
+        canvas.box(FRect(x - 4, place.bottom - 15, 8, 12), SOFT, 4, edge=2)  # a padlock
+        canvas.box(FRect(x - 6, place.bottom - 9, 12, 9), SOFT, 2)
     label = spell_value(value, bound) * roomy
     canvas.text(label, knob.center, 16 if width > 50 else 12, WHITE if held else INK, bold=True)
     canvas.text(name * (place.w > 14), (x, place.y + 12), 18 if roomy else 11, bold=True)
     canvas.text("held" * (held and roomy), (x, place.bottom - 8), 12, bold=True)
-    canvas.offer(("slider", index), FRect(x - width / 2, track.y - 16, width, track.h + 32), track)
+    if scene.can_hold[index]:
+        canvas.offer(("slider", index), FRect(x - width / 2, track.y - 16, width, track.h + 32), track)
 
 
 def _traces(canvas: Canvas, box: FRect, scene: SliderScene) -> None:

@@ -106,7 +106,7 @@ class Control(SliderTask):
         return {"grip": 1, "move": 1}
 
     def series(self) -> dict[str, Array]:
-        return {"band": self.band.flat * self.current.bound.astype("float32")}
+        return super().series() | {"band": self.band.flat * self.current.bound.astype("float32")}
 
     def choices(self) -> list[Array]:
         return [np.array([(0, 0), *((1, move) for move in POSITIONS)])] * (self.settings.actions == "discrete")

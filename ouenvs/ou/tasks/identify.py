@@ -121,7 +121,7 @@ class Identify(SliderTask):
         return super().action_sizes() | {"answers": self.settings.n * (self.settings.n - 1)}
 
     def series(self) -> dict[str, NDArray[Any]]:
-        return {"answers": self.answers.read()}
+        return super().series() | {"answers": self.answers.read()}
 
     def choices(self) -> list[NDArray[Any]]:
         holds, answers = super().choices(), np.eye(self.action_size)[self.action_parts["answers"]]

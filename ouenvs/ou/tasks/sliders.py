@@ -29,7 +29,7 @@ from ouenvs.ou.world import SliderWorld
 _SHAPE = ("n", "action_size", "seen_size", "number_count", "flag_count", "level_count", "most_parents")
 POSITIONS = (-1, -0.5, 0, 0.5, 1)
 """Where a discrete action can hold a variable, as shares of the bound."""
-_MOST_CONFIGURATIONS = 300_000  # what the normative observer weighs within a frame: ten variables
+_MOST_CONFIGURATIONS = 300_000  # what an observer weighs within a frame: the normative one's of ten plain variables
 
 
 class SliderTask(Task):
@@ -98,9 +98,20 @@ class SliderTask(Task):
             action[[i, self.settings.n + i]] = 1, position
         return [actions]
 
-    def default_observer(self) -> str:
-        configurations = self.settings.n * len(self.settings.strengths) ** (self.settings.n - 1)
-        return "normative" if configurations <= _MOST_CONFIGURATIONS else "local"
+    def series(self) -> dict[str, Array]:
+        if self.settings.hold_budget is None:
+            return {}
+        spent: Any = self.program.fields["spent"]
+        return {"holds_left": self.current.hold_budget - spent.flat.astype(int)}
+
+    def default_observer(self) -> str | None:
+        model, n = self.lane_settings.made.model, self.settings.n
+        kinds, pairs = len(model.levels) * model.forms.count, len(model.omegas) * len(model.sigmas)
+        whole = n * pairs * sum(math.comb(n - 1, count) * kinds**count for count in range(model.most_parents + 1))
+        if model.hidden:  # whole graphs, of which each has a filter
+            whole = 2 * len(model.strengths) ** (n * n)
+        sizes = {"normative": whole, "local": n * (n - 1) * pairs * (1 + kinds)}
+        return next((name for name, size in sizes.items() if size <= _MOST_CONFIGURATIONS), None)
 
     def _ceiling_with_costs(self, ceiling: float) -> float:
         costs = self.current.step_cost, self.current.hold_cost, self.current.move_cost
