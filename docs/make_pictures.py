@@ -24,6 +24,57 @@ STILLS = {
     "BuckleJudge-v0": ("BuckleJudge-v0", {"stream": "unnecessary", "observer": "normative"}, "buckle", 1, 22),
     "BuckleExperiment-v0": ("BuckleExperiment-v0", {}, "greedy", 1, 32),
 }
+CHAIN, FORK = ouenvs.from_links([1, 0, 0, -1, 0, 0]), ouenvs.from_links([1, 1, 0, 0, 0, 0])
+# For each world: the arguments of OUIntervene-v0, the truth, the seed, and the hand: (steps, variable or None, place).
+WORLDS = {
+    "lags": (
+        {"lags": [1, 4, 12], "omega": 0.3},
+        {"network": FORK, "lag_index": [[0, 0, 2], [0, 0, 0], [0, 0, 0]]},
+        0,
+        [(10, None, 0), *[(30, 0, 0.8), (30, 0, -0.8)] * 2, (20, None, 0)],
+    ),
+    "shapes": (
+        {"shapes": ["linear", "abs", "above:30"], "omega": 0.3},
+        {"network": FORK, "shape_index": [[0, 1, 2], [0, 0, 0], [0, 0, 0]]},
+        0,
+        [(10, 1, 0.8), (10, 2, 0.8), (20, None, 0), *((1, 0, at) for at in -0.9 * np.sin(np.arange(140) / 16))],
+    ),
+    "parameters": (
+        {"omega": [0.05, 0.3], "sigma": [2, 8]},
+        {"network": FORK, "omega_index": [0, 1, 0], "sigma_index": [0, 1, 0]},
+        0,
+        [(10, None, 0), (50, 0, 0.7), (50, 0, -0.7), (40, None, 0)],
+    ),
+    "change": (
+        {"switch_prob": 0.003, "omega": 0.2},
+        {"network": FORK},
+        32,  # in which Y's causes change at step 80
+        [(1, 0, place) for place in 0.7 * np.sign(np.sin(np.arange(150) / 6))],
+    ),
+    "hidden": (
+        {"hidden": 1, "omega": 0.15, "sigma": 8},
+        {"network": ouenvs.from_links([0] * 6), "hidden_links": [0, 1, 1]},
+        0,
+        [(10, 1, 0.8), (10, 2, -0.8), (10, 0, 0.8), (400, None, 0)],
+    ),
+    "hands": (
+        {"holdable": [0, 1], "hold_budget": 100, "hold_cost": 0.05, "move_cost": 0.5},
+        {"network": CHAIN},
+        0,
+        [(10, None, 0), (30, 0, 0.8), (50, None, 0), (30, 1, -0.6)],
+    ),
+}
+
+
+def world(arguments: dict, truth: dict, seed: int, hand: list) -> np.ndarray:
+    """The frame after a scripted hand, with the normative observer's belief."""
+    env = gym.make("OUIntervene-v0", render_mode="rgb_array", observer="normative", **arguments)
+    env.reset(seed=seed, options=truth)
+    for steps, variable, place in hand:
+        grips = np.arange(3) == variable
+        for _ in range(steps):
+            env.step(np.append(grips, grips * place))
+    return env.render()
 
 
 def still(env_id: str, arguments: dict, policy: str, seed: int, steps: int) -> np.ndarray:
@@ -39,8 +90,7 @@ def still(env_id: str, arguments: dict, policy: str, seed: int, steps: int) -> n
 
 def played() -> Iterator[Shot]:
     """A short trial of `ouenvs play` on the chain X → Y → Z, with a scripted mouse."""
-    chain = ouenvs.from_links([1, 0, 0, -1, 0, 0])
-    setup = Round(title="OUIdentify-v0", seed=1, options={"network": chain}, belief=True)
+    setup = Round(title="OUIdentify-v0", seed=1, options={"network": CHAIN}, belief=True)
     game = SliderGame(gym.make("OUIdentify-v0", horizon=100), setup, keep=lambda episode: None)
     drags = {step: (0, 0.5 + 0.45 * np.sin(min(step - 4, 36) / 7)) for step in range(4, 44)}
     drags |= {step: (1, min(0.3 + (step - 52) / 12, 0.95)) for step in range(52, 76)}
@@ -52,7 +102,7 @@ def played() -> Iterator[Shot]:
             game.release()
         if step in range(76, 100, 4):
             link = (step - 76) // 4
-            game.click(("link", link), (ouenvs.to_links(chain)[link] + 1) / 2)
+            game.click(("link", link), (ouenvs.to_links(CHAIN)[link] + 1) / 2)
         game.advance((step + 1.5) / 10)
         yield replace(game.scene(), keys=(), prompt="", button=""), 3 if game.is_kept else 0.1
 
@@ -62,3 +112,6 @@ if __name__ == "__main__":
     for name, settings in STILLS.items():
         image = Image.fromarray(still(*settings))
         image.save(IMAGES / f"{name}.png", optimize=True)
+    for name, settings in WORLDS.items():
+        image = Image.fromarray(world(*settings)).quantize(dither=Image.Dither.NONE)
+        image.save(IMAGES / f"world-{name}.png", optimize=True)
