@@ -101,7 +101,7 @@ def _batch_size(env: gym.vector.VectorEnv) -> int:
         return _MOST_SINGLE_ENVS
     observers = [each for each in (outer_observer(env), base.observer) if each is not None]
     named = base.task.family.observers
-    if named and not any(each.settings.observer in named for each in observers):
+    if named and not any(each.settings.observer in named and not each.settings.assumed for each in observers):
         with suppress(ValueError):  # a policy may keep one of its own, unless it would be too large
             observers.append(Reader(env).own_observer(1))
     weights = [math.prod(np.shape(each.prior())[-2:]) for each in observers]

@@ -56,5 +56,5 @@ def _run(env: Any, agent: Any, seed: int, deterministic: bool) -> None:
     state, is_first, is_over = None, True, False
     while not is_over:
         actions, state = agent.predict(obs[None], state, np.array([is_first]), deterministic)
-        obs, _, terminated, truncated, _ = env.step(np.reshape(actions, -1))
+        obs, _, terminated, truncated, _ = env.step(np.reshape(actions, env.action_space.shape))
         is_first, is_over = False, terminated or truncated

@@ -7,7 +7,7 @@ import numpy as np
 
 import ouenvs
 from ouagents.environments import AnyEnv
-from ouagents.ou.sliders import choose, imagine, lanes_last, watch_sliders
+from ouagents.ou.sliders import check_imaginable, choose, imagine, lanes_last, typical, watch_sliders
 from ouagents.policies.policy import Array, Memory
 from ouagents.policies.scripted import Reader, Scripted, of_lanes, spread
 
@@ -18,7 +18,7 @@ STEERING = np.array([[1, 1], [1, -1], [1, 0], [-1, 0]], np.float32)  # the grip 
 
 def steer(reader: Reader, ways: Array, side: Array) -> Array:
     """Actions from (lanes, 2) grips and moves chosen as if the band were up. `side` is (lanes, 1) its sign."""
-    return reader.actions(grip=ways[:, :1], move=ways[:, 1:] * side)
+    return reader.playable(reader.actions(grip=ways[:, :1], move=ways[:, 1:] * side))
 
 
 class PID(Scripted):
@@ -31,22 +31,25 @@ class PID(Scripted):
         going, band, values = ~memory.start, self.column(obs, "band"), obs[:, self.parts["values"]]
         x, y = values[:, X], values[:, Y]
         error, change = band - y, (y - memory.y) * going
-        pushed = (y - ouenvs.expected_value(memory.y, 0, self.settings.omega)) * going
+        pushed = (y - ouenvs.expected_value(memory.y, 0, typical(self.settings.omega))) * going
         memory.summed = np.clip(memory.summed * going + error, -20, 20)
         memory.agreement = memory.agreement * going + memory.x * pushed
         memory.x, memory.y = x, y
         wanted = np.where(memory.agreement >= 0, 1, -1) * (0.7 * band + 1.5 * error + 0.02 * memory.summed - 2 * change)
         move = (np.clip(wanted, -1, 1) - x) * self.settings.bound / self.settings.hand_speed
-        return self.actions(move=np.clip(move, -1, 1)[:, None], grip=1)
+        return self.playable(self.actions(move=np.clip(move, -1, 1)[:, None], grip=1))
 
 
 class Shortlist:
-    """A belief narrowed to the networks that the task is known to draw from, where it lists a few that are possible."""
+    """A belief narrowed to the networks that the task is known to draw from, where it lists a few that are possible.
+
+    It applies in the paper's world alone, where a network is one hypothesis and stays as it was drawn.
+    """
 
     MOST = 64
 
-    def __init__(self, observer: ouenvs.SliderObserver) -> None:
-        self.observer, listed = observer, observer.model.listed
+    def __init__(self, observer: ouenvs.SliderObserver, settings: ouenvs.SliderSettings) -> None:
+        self.observer, listed = observer, None if settings.features else settings.listed
         self.applies = listed is not None and len(listed) <= self.MOST and observer.model.allows(listed)
         self._prior_of: object = None
         if listed is not None and self.applies:
@@ -84,6 +87,7 @@ class ControlPlanner(Scripted):
 
     def __init__(self, env: AnyEnv, seed: int | None = 0) -> None:
         super().__init__(env, seed)
+        check_imaginable(self.settings, ["switch_prob"], "pid")
         self.plans = _plans(self.horizon)
         self.group = min(self.env.task.lanes, 48)  # networks imagined at once
         self.steering = np.ascontiguousarray(np.tile(STEERING[self.plans.T], (1, self.group, 1)))
@@ -98,7 +102,7 @@ class ControlPlanner(Scripted):
 
     def remember(self, lanes: int) -> dict[str, Any]:
         observer = self.env.new_observer(lanes, observer=self.observer)
-        return {"observer": observer, "shortlist": Shortlist(observer)}
+        return {"observer": observer, "shortlist": Shortlist(observer, self.settings)}
 
     def networks(self, obs: Array, memory: Memory) -> Array:
         """(lanes, samples, n, n) networks to plan on."""

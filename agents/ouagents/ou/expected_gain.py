@@ -1,7 +1,7 @@
 """What each move on an OU network is expected to teach.
 
 A move holds one variable toward one bound, or nothing. Move 2j is variable j upward, 2j + 1 is j downward, and 2n is
-nothing. Arrays here have the lanes on their last axis.
+nothing. So is a move of a variable that cannot be held. Arrays here have the lanes on their last axis.
 """
 
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ class Outlook(NamedTuple):
         mean: (n, n − 1, lanes) each link's mean strength.
         variance: (n, n − 1, lanes) its variance.
         alignment: (n, n − 1, lanes) its correlation with the pull on its effect in the next step.
+        extents: (2n + 1, lanes) how far toward its bound each move holds, as a share; or None for all the way.
     """
 
     scores: Array
@@ -34,10 +35,11 @@ class Outlook(NamedTuple):
     mean: Array
     variance: Array
     alignment: Array
+    extents: Array | None = None
 
 
 class ExpectedGain:
-    """Reads an observer's belief.
+    """Reads an observer's belief about plain links, with a known ω and σ.
 
     If the belief leaves the pull on an effect with variance V, a step tells ½ ln(1 + ω² V / σ²) nats about it, in the
     Gaussian approximation. A held value acts only on the step after, and the held variable's own step tells nothing.
@@ -77,9 +79,8 @@ class ExpectedGain:
             return ouenvs.expected_value(start, pull, omega)
 
         def nats(variance: Array, aim: Array) -> Array:
-            """From the pull's variance, for an effect that heads for `aim`. Past the bound, little of it is seen."""
-            share = np.clip(0.82 - 0.25 * ((np.abs(aim) - 1) * precision), 0.02, 1)  # about a censored Gaussian's
-            return 0.5 * np.log(1 + sharpness * np.maximum(variance, 0)) * share
+            """From the pull's variance, for an effect that heads for `aim`."""
+            return 0.5 * np.log(1 + sharpness * np.maximum(variance, 0)) * seen_share(aim, precision)
 
         pull, unsure, _ = spread(values)
         now = per_effect(nats(unsure, drift(values[effects, None], pull)))
@@ -98,7 +99,19 @@ class ExpectedGain:
         doubt = np.log(per_effect(total - 1) + 1e-6)
         alignment = covariance / np.sqrt(variance * unsure + 1e-9)
         links = (array.reshape(n, n - 1, lanes) for array in (mean, variance, alignment))
-        return Outlook(scores, now, per_effect(base), doubt, *links)
+        return Outlook(within_reach(scores, settings), now, per_effect(base), doubt, *links)
+
+
+def seen_share(aim: Array, precision: Any) -> Array:
+    """About how much of its information a Gaussian step keeps, when it heads for `aim` and is censored at ±1."""
+    return np.clip(0.82 - 0.25 * ((np.abs(aim) - 1) * precision), 0.02, 1)
+
+
+def within_reach(scores: Array, settings: Any) -> Array:
+    """The scores, in which a move of a variable that cannot be held is worth what watching is."""
+    if settings.holdable is not None:
+        scores[:-1][~settings.can_hold.repeat(2)] = scores[-1]
+    return scores
 
 
 def reach(settings: Any, lanes: Lanes = ALL) -> Any:
@@ -109,5 +122,5 @@ def reach(settings: Any, lanes: Lanes = ALL) -> Any:
 
 def move_actions(reader: Reader) -> Array:
     """(2n + 1, action) the action of each move."""
-    grips = np.eye(reader.settings.n + 1, reader.settings.n).repeat(2, 0)[:-1]
+    grips = np.eye(reader.settings.n + 1, reader.settings.n).repeat(2, 0)[:-1] * reader.settings.can_hold
     return reader.actions(grips=grips, positions=grips * np.resize([1, -1], len(grips))[:, None] + 0)

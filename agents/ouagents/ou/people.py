@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
 
 import ouenvs
+from ouenvs import loading
 
 
 def evaluate_recordings(recordings: Iterable[ouenvs.Recording]) -> pd.DataFrame:
     """`evaluate`'s table for `OUDiscover-v0`, with a row for each recorded OU trial.
 
-    The race's observer watches what the person did. The episode ends when it is sure, or with the trial. Practice,
-    trials that were cut short and those with the belief on screen are left out.
+    The race's observer knows the recorded kind of world, and watches what the person did. The episode ends when it is
+    sure, or with the trial. Practice, trials that were cut short and those with the belief on screen are left out.
 
     Args:
         recordings: One `Recording` for each participant.
@@ -37,6 +39,9 @@ def evaluate_recordings(recordings: Iterable[ouenvs.Recording]) -> pd.DataFrame:
 
 def _race(episode: ouenvs.Episode) -> dict[str, float]:
     values, held = episode.steps["values"], episode.steps["held"]
+    for shape in map(str, np.ravel(episode.arguments.get("shapes", []))):
+        if ":" in shape and not shape.startswith(("above:", "near:")) and not loading.is_loaded(shape):
+            raise ValueError(f"a recording names the shape {shape}, and may not run code: import its file first")
     model = ouenvs.OUModel.from_arguments({**episode.arguments, "n": values.shape[1]})
     env = ouenvs.TaskEnv("OUDiscover-v0", **vars(model))
     observer = env.new_observer(stop_at=env.arguments["stop_at"])
@@ -45,10 +50,10 @@ def _race(episode: ouenvs.Episode) -> dict[str, float]:
     while steps + 1 < len(values) and not last.sure[0]:
         steps += 1
         last = observer.update({"values": values[steps], "held": held[steps]}, began=False)
-    bits, right = (
-        first.entropy[0] - last.entropy[0],
-        ouenvs.to_links(observer.posterior().best == episode.truth["network"]),
-    )
+    changing = episode.steps.get("true_links")  # a network that changes is judged as it was when the race ended
+    truth = ouenvs.to_links(episode.truth["network"]) if changing is None else changing[steps]
+    bits = first.entropy[0] - last.entropy[0]
+    right = ouenvs.to_links(observer.posterior().best).astype(np.float32) == truth.astype(np.float32)
     paid = bits - env.settings.step_cost * steps
     return {
         "return": paid,

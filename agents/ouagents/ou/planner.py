@@ -8,8 +8,8 @@ import numpy as np
 import ouenvs
 from ouagents.environments import AnyEnv
 from ouagents.ou.discovery import Greedy
-from ouagents.ou.expected_gain import Outlook, move_actions, reach
-from ouagents.ou.sliders import choose, imagine, lanes_last
+from ouagents.ou.expected_gain import ExpectedGain, Outlook, move_actions, reach
+from ouagents.ou.sliders import check_imaginable, choose, imagine, lanes_last
 from ouagents.policies.policy import Array, Memory
 from ouagents.policies.scripted import ALL, Lanes, Reader, of_lanes
 
@@ -28,11 +28,16 @@ class DiscoveryPlanner(Greedy):
 
     def __init__(self, env: AnyEnv, seed: int | None = 0, candidates: int = 3, futures: int = 128) -> None:
         super().__init__(env, seed)
+        check_imaginable(self.settings, [], "greedy")
+        if self.lookahead.assumed:
+            raise ValueError("this planner cannot imagine an observer that is wrong: use greedy, or leave out assumed")
+        self.gain: ExpectedGain = self.lookahead.gain
+        candidates = min(candidates, len(self.allowed))
         self.candidates, self.futures = candidates, futures
         self.hypotheses = self.gain.hypotheses
         each = candidates * futures * self.hypotheses.size * len(self.hypotheses.effects)
         self.group = max(1, _IMAGINED_CONFIGURATIONS // each)
-        model = vars(self.hypotheses.model) | {"observer": self.hypotheses.observer}
+        model = vars(self.hypotheses.model) | {"observer": self.hypotheses.observer, "holdable": self.settings.holdable}
         if self.hypotheses.observer == "local":  # its draws may have any number of causes
             model["max_parents"] = None
         self.imagined = ouenvs.TaskVectorEnv("OUIntervene-v0", self.group * candidates * futures, **model)
@@ -41,10 +46,10 @@ class DiscoveryPlanner(Greedy):
         seeds = self.rng.integers(2**62, size=(self.group, 1, futures))
         self.imagined.reset(seed=np.repeat(seeds, candidates, 1).ravel().tolist())
 
-    def hold(self, values: Array, memory: Memory) -> Array:
-        log_weights = lanes_last(memory.observer)
+    def hold(self, obs: Array, memory: Memory) -> Array:
+        log_weights, values = lanes_last(memory.observer), np.ascontiguousarray(obs[:, self.parts["values"]].T)
         outlook = self.gain.outlook(log_weights, values, self.settings)
-        options = np.argsort(-outlook.scores, 0, kind="stable")[: self.candidates]
+        options = self.allowed[np.argsort(-outlook.scores[self.allowed], 0, kind="stable")[: self.candidates]]
         chosen, needed = options[0].copy(), np.flatnonzero(memory.needed & _unsure(outlook, self._sure(ALL)))
         for first in range(0, len(needed), self.group):
             lanes = np.resize(needed[first : first + self.group], self.group)

@@ -1,18 +1,20 @@
 """How a neural network sees the OU tasks."""
 
+from typing import Any
+
 import gymnasium as gym
 import numpy as np
 
 from ouagents.environments import AnyEnv
 from ouagents.ou.control import STEERING, Shortlist, Y, steer
-from ouagents.ou.expected_gain import ExpectedGain, move_actions
-from ouagents.ou.sliders import lanes_last, watch_sliders
+from ouagents.ou.lookahead import Lookahead
+from ouagents.ou.sliders import SliderReader, watch_sliders
 from ouagents.policies.policy import Array
 from ouagents.policies.views import BeliefView
 
 
-class SliderBeliefView(BeliefView):
-    """The observation, and the belief about each link."""
+class SliderBeliefView(SliderReader, BeliefView):
+    """The observation, and all parts of the belief."""
 
     def watch(self, obs: Array, began: Array, stepped: Array | None) -> None:
         self.belief = watch_sliders(self, self.observer, obs, began, stepped)
@@ -30,13 +32,16 @@ class MovesView(SliderBeliefView):
     def __init__(self, env: AnyEnv, lanes: int) -> None:
         super().__init__(env, lanes)
         n = self.settings.n
-        self.gain, self.moves = ExpectedGain(self.observer.hypotheses), move_actions(self)
+        self.lookahead = Lookahead(self, self.observer)
         self.action_space = gym.spaces.Discrete(2 * n + 1)
         self.effects, self.causes = np.nonzero(~np.eye(n, dtype=bool))
 
+    def own_observer(self, lanes: int, by_effect: bool = True, **changes: Any) -> Any:
+        return super().own_observer(lanes, by_effect, **changes)
+
     def features(self, obs: Array) -> Array:
         n, lanes, values = self.settings.n, len(obs), np.ascontiguousarray(obs[:, self.parts["values"]].T)
-        outlook = self.gain.outlook(lanes_last(self.observer, self.lanes), values, self.settings, self.lanes)
+        outlook = self.outlook = self.lookahead.outlook(self.observer, obs, self.lanes)
         rows = self.rows = np.arange(lanes)
         best = outlook.scores.max(0)
         up, down = outlook.scores[0:-1:2], outlook.scores[1::2]
@@ -65,7 +70,7 @@ class MovesView(SliderBeliefView):
             variables.reshape(len(variables), -1).take(places, 1).reshape(-1, lanes),
             links.reshape(-1, lanes),
             whole,
-            *(part.T for part in self.other_parts(obs, ("values", "held"))),
+            *(part.T for part in self.other_parts(obs, ("values", "held", "recent"))),
         )
         return np.concatenate(parts).T
 
@@ -73,7 +78,9 @@ class MovesView(SliderBeliefView):
         rank, down = np.divmod(output, 2)
         rank = np.minimum(rank, self.settings.n - 1)
         move = 2 * self.order[rank, self.rows] + (down ^ (self.sign[rank, self.rows] < 0))
-        return self.moves[np.where(output == len(self.moves) - 1, output, move)]
+        return self.playable(
+            self.lookahead.actions(self.outlook, np.where(output == 2 * self.settings.n, output, move))
+        )
 
 
 class SteeringView(SliderBeliefView):
@@ -88,11 +95,13 @@ class SteeringView(SliderBeliefView):
         super().__init__(env, lanes)
         self.ways = np.concatenate([STEERING, np.array([[1, 0.4], [1, -0.4]], np.float32)])
         self.action_space, self.links = gym.spaces.Discrete(len(self.ways)), ~np.eye(self.settings.n, dtype=bool)
-        self.shortlist = Shortlist(self.observer)
+        self.shortlist = Shortlist(self.observer, self.settings)
+        self.link_entries = self.observer.belief_parts["links"].stop
 
     def features(self, obs: Array) -> Array:
         n, strengths = self.settings.n, np.array(self.settings.strengths, np.float32)
-        belief = self.belief[self.lanes].reshape(-1, len(strengths))
+        belief, rest = np.split(self.belief[self.lanes], [self.link_entries], 1)
+        belief = belief.reshape(-1, len(strengths))
         band, left = obs[:, self.parts["band"]], obs[:, self.parts["time_left"]]
         self.side = np.sign(band)
         if self.shortlist.applies:
@@ -107,7 +116,7 @@ class SteeringView(SliderBeliefView):
         drift = np.einsum("lj,lji->li", values, network) - values
         miss = np.tanh(5 * (values[:, Y, None] - abs(band)))
         others = self.other_parts(obs, ("values", "held", "band", "time_left"))
-        return np.hstack([2 * values, 2 * drift, miss, mean, unsure, np.minimum(5 * left, 1), *others])
+        return np.hstack([2 * values, 2 * drift, miss, mean, unsure, np.minimum(5 * left, 1), *others, rest])
 
     def act(self, output: Array) -> Array:
         return steer(self, self.ways[output], self.side)

@@ -41,13 +41,22 @@ def _named(env: AnyEnv) -> dict[str, PolicyLike]:
 
 
 def default_policies(env: AnyEnv) -> list[str]:
-    """All but the slow ones, and but `ppo` where the env is not as it was trained on."""
+    """All but the slow ones, the built-in ones that refuse this env, and `ppo` where it is not as in training."""
     if (base := native(env)) is None or is_rescaled(env):
         return ["random"]
     found = policy_set(env)
     names = [name for name in found.policies if name not in found.slow]
     is_shipped = "ppo" in _named(env).keys() - names and env is base
+    names = [name for name in names if name in base.task.policies or _accepts(found.policies[name], env)] or names
     return names + ["ppo"] * (is_shipped and base.arguments == ouenvs.TaskEnv(base.name).arguments)
+
+
+def _accepts(policy: PolicyLike, env: AnyEnv) -> bool:
+    try:
+        load_policy(policy, env)
+    except ValueError:
+        return False
+    return True
 
 
 def load_policy(policy: PolicyLike | SavedPolicy, env: AnyEnv, seed: int | None = 0) -> Policy:

@@ -17,7 +17,7 @@ import gymnasium as gym
 import numpy as np
 
 from ouagents.environments import AnyEnv
-from ouagents.policies.policy import Array, BatchPolicy, Memory
+from ouagents.policies.policy import Array, BatchPolicy, Memory, choice_counts
 from ouagents.policies.scripted import needed_lanes, spread
 from ouagents.policies.sets import env_name, find_view
 from ouenvs import checks
@@ -107,8 +107,9 @@ class NetworkPolicy(BatchPolicy):
         self.layers, self.card, self.wrapped = saved.layers, saved.card, env
         self.view = find_view(self.card["view"], env)
         inputs, space = self.view.sizes(env)
-        is_choice = isinstance(space, gym.spaces.Discrete)
-        needed = _shape(inputs, gym.spaces.flatdim(space), is_choice)
+        counts = choice_counts(space)
+        self._entry_starts = np.cumsum(counts)[:-1] if counts and space.shape else None  # of a MultiDiscrete's logits
+        needed = _shape(inputs, gym.spaces.flatdim(space), bool(counts))
         outputs, has_choices = len(self.layers[-1][1]), self.card["head"] == "choice"
         if needed != (has := _shape(self.layers[0][0].shape[1], outputs // (2 - has_choices), has_choices)):
             mend = "use the task that it was trained on"
@@ -128,7 +129,11 @@ class NetworkPolicy(BatchPolicy):
         x = x @ self.layers[-1][0].T + self.layers[-1][1]
         # Noise is drawn for every lane, so that a lane's own does not depend on when the others finish.
         if self.card["head"] == "choice":
-            output = (x if memory.deterministic else x + self.rng.gumbel(size=(len(obs), x.shape[1]))[lanes]).argmax(1)
+            x = x if memory.deterministic else x + self.rng.gumbel(size=(len(obs), x.shape[1]))[lanes]
+            if self._entry_starts is None:
+                output = x.argmax(1)
+            else:
+                output = np.stack([entry.argmax(1) for entry in np.split(x, self._entry_starts, 1)], 1)
         else:
             mean, log_deviation = np.split(x, 2, axis=1)
             if not memory.deterministic:

@@ -165,7 +165,21 @@ class Random(BatchPolicy):
             drawn = [space.sample() for space in memory.spaces]
             actions: Batch = create_empty_array(self.action_space, len(drawn))
             return concatenate(self.action_space, drawn, actions)
-        return 2 * self.rng.random((len(memory.step), self.action_size), np.float32) - 1
+        return uniform_actions(self.rng, self.action_space, len(memory.step))
+
+
+def uniform_actions(rng: np.random.Generator, space: Any, lanes: int) -> Array:
+    """A draw for each lane from a native env's action space."""
+    if isinstance(space, gym.spaces.Box):
+        return 2 * rng.random((lanes, *space.shape), np.float32) - 1
+    return rng.integers(choice_counts(space), size=(lanes, *space.shape))
+
+
+def choice_counts(space: gym.Space[Any]) -> list[int]:
+    """How many options each entry of a discrete action has. Any other space has no such entries."""
+    if isinstance(space, gym.spaces.MultiDiscrete) and space.nvec.ndim == 1:
+        return space.nvec.tolist()
+    return [int(space.n)] if isinstance(space, gym.spaces.Discrete) else []
 
 
 def each_array(function: Callable[..., Any], batch: Batch, *others: Batch) -> Batch:

@@ -33,10 +33,11 @@ class Reader:
         return self.env.settings
 
     def own_observer(self, lanes: int, **changes: Any) -> Any:
-        """A built-in observer to feed with what is seen: like the env's, unless that is the user's own."""
+        """A built-in observer to feed with what is seen: of the env's kind, but without what that one `assumed`."""
         like: dict[str, Any] = {"observer": next(iter(self.env.task.family.observers))}
         if self.outer is not None and self.outer.settings.observer in self.env.task.family.observers:
-            like = {"observer": self.outer.settings.observer, "parameters": self.outer.settings.parameters}
+            theirs = self.outer.settings
+            like = {"observer": theirs.observer, "parameters": "known" if theirs.assumed else theirs.parameters}
         return self.env.new_observer(lanes, **like | changes)
 
     def actions(self, **parts: Any) -> Array:
@@ -46,12 +47,16 @@ class Reader:
             actions[:, self.env.action_parts[name]] = values
         return actions
 
+    def playable(self, actions: Array) -> Array:
+        """Continuous actions as the env takes them: where its own are discrete, the nearest of those."""
+        return actions if self.env.choices is None else self.env.choices.nearest(actions)
+
     def column(self, obs: Array, part: str) -> Array:
         """(lanes,) a part of length 1."""
         return obs[:, self.parts[part].start]
 
     def other_parts(self, obs: Array, known: Collection[str]) -> list[Array]:
-        """The parts that a subclass of the task has added."""
+        """The parts that are not `known`, such as those that a subclass of the task has added."""
         return [obs[:, place] for name, place in self.parts.items() if name not in known]
 
 

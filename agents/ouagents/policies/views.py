@@ -8,10 +8,10 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from ouagents.environments import AnyEnv, single_spaces
-from ouagents.policies.policy import Array
+from ouagents.policies.policy import Array, choice_counts
 from ouagents.policies.scripted import ALL, Lanes, Reader, fewest_lanes
 
 
@@ -35,15 +35,19 @@ class View:
                 f"a network needs Box or Discrete observations, not {type(seen).__name__}: "
                 "add the wrapper gymnasium.wrappers.vector:FlattenObservation"
             )
-        if not (isinstance(done, Discrete) or (isinstance(done, Box) and done.is_bounded() and done.dtype.kind == "f")):
+        if not (
+            (counts := choice_counts(done)) or (isinstance(done, Box) and done.is_bounded() and done.dtype.kind == "f")
+        ):
             raise ValueError(
-                f"a network needs Discrete actions or a bounded Box of floats, not {done}: "
+                f"a network needs Discrete or MultiDiscrete actions, or a bounded Box of floats, not {done}: "
                 "add a wrapper that changes them, or train a model of your own on make_sb3_env"
             )
         self.lanes: Lanes = ALL
-        self.action_space: gym.Space[Any] = (
-            Discrete(done.n) if isinstance(done, Discrete) else Box(-1, 1, (done.low.size,), np.float32)
-        )
+        self.action_space: gym.Space[Any]
+        if counts:
+            self.action_space = MultiDiscrete(counts) if done.shape else Discrete(done.n)
+        else:
+            self.action_space = Box(-1, 1, (done.low.size,), np.float32)
         self._is_scaled = done != self.action_space
 
     def see(self, obs: Array, began: Array, stepped: Array | None = None, lanes: Lanes = ALL) -> Array:
@@ -68,7 +72,7 @@ class View:
         """The actions for a network's output on the last features."""
         if not self._is_scaled:
             return output
-        if isinstance(self.done, Discrete):
+        if isinstance(self.done, Discrete | MultiDiscrete):
             return output + self.done.start
         low, high = self.done.low, self.done.high
         return np.clip(low + (output.reshape(-1, *low.shape) + 1) / 2 * (high - low), low, high).astype(low.dtype)

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-import gymnasium as gym
-
-from ouagents.environments import AnyEnv
+from ouagents.environments import AnyEnv, single_spaces
+from ouagents.policies.policy import choice_counts
 from ouagents.policies.sets import find_view, policy_set
 from ouenvs import checks
 
@@ -73,7 +72,7 @@ def recipe_for(env: AnyEnv, algo: str, changes: Mapping[str, Any]) -> Recipe:
         if idle := [key for key in _PPO_ONLY if changes.get(key, getattr(recipe, key)) != getattr(recipe, key)]:
             raise ValueError(f"{idle[0]} is a setting of ppo, and has no effect on sac")
     recipe = replace(recipe, **changes)
-    if isinstance(find_view(recipe.view, env)(env, 1).action_space, gym.spaces.Discrete) and algo == "sac":
-        mend = "use ppo" if recipe.view == "plain" else "use 'belief' or 'plain'"
+    if choice_counts(find_view(recipe.view, env)(env, 1).action_space) and algo == "sac":
+        mend = "use ppo" if choice_counts(single_spaces(env)[1]) else "use 'belief' or 'plain'"
         raise ValueError(f"sac needs continuous actions, which the view {recipe.view!r} lacks here: {mend}")
     return recipe

@@ -39,7 +39,7 @@ def train(
     """Train a policy with Stable-Baselines3, and save it.
 
     Args:
-        env_id: Any registered Gymnasium id with Box or Discrete spaces, "module:Id", or the file of your own task.
+        env_id: Any registered Gymnasium id with Box or discrete spaces, "module:Id", or the file of your own task.
         out: The run's folder, which `load_policy` then takes.
         algo: "ppo" or "sac".
         seed: Of the network and of its episodes.

@@ -1,0 +1,124 @@
+"""What each move is expected to teach where links have lags or shapes, or where ω or σ is unknown."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ouagents.ou.expected_gain import Outlook, reach, seen_share, within_reach
+from ouagents.ou.sliders import typical
+from ouagents.policies.policy import Array
+from ouagents.policies.scripted import ALL, Lanes, of_lanes
+from ouenvs import checks
+
+_DISCRETE_EXTENTS, _FINE_EXTENTS = (1, 0.5, 0), (1, 0.8, 0.6, 0.4, 0.2, 0)
+
+
+class RichGain:
+    """`ExpectedGain`, for any kinds of link.
+
+    An effect's mean step is linear in its *inputs*: each cause in each form, and its own value. A configuration gives
+    their coefficients, so the posterior's covariance of those gives the variance V of the step for any inputs. The step
+    then tells about ½ ln((1 + V / σ²) (1 + 2 Var ln σ)) nats. A hold is credited with what it adds to this once for
+    each lag, when it has passed through that lag, as if all values stood still after the coming step.
+
+    Arrays are indexed by f for factors, s for a factor's variables (its causes and then its effect), a and b for forms,
+    p for positions, and l for lanes.
+    """
+
+    def __init__(self, hypotheses: Any, is_discrete: bool) -> None:
+        model, size = hypotheses.model, hypotheses.size
+        self.variables = np.column_stack([hypotheses.causes, hypotheses.effects])
+        self.shape = (self.variables.shape[1], model.forms.count)
+        self.shapes = replace(model, lags=(1,)).forms
+        inputs = int(np.prod(self.shape))
+        mend = "use fewer lags or shapes, a lower max_parents, or observer='local'"
+        checks.fits_in_memory(f"looking ahead on {model.n} variables", 4 * inputs**2 * (size + 4096 * model.n), mend)
+
+        omega, sigma = np.divmod(np.arange(size) // (size // hypotheses.pairs), len(model.sigmas))
+        coefficients = np.zeros((*self.shape, size), np.float32)
+        slot, level, form = np.unravel_index(hypotheses.members, (self.shape[0], len(model.levels), self.shape[1]))
+        coefficients[slot, form, np.arange(size)] = np.take(model.levels, level)
+        coefficients[-1, 0] = -1  # where the absent links went, too
+        coefficients *= np.take(model.omegas, omega) / typical(model.omega)
+        self.coefficients = flat = coefficients.reshape(inputs, size)
+        self.products = (flat[:, None] * flat).reshape(-1, size)
+        log_sigma = np.log(np.take(model.sigmas, sigma) / typical(model.sigma), dtype=np.float32)
+        self.log_sigma = np.stack([log_sigma, log_sigma**2])
+
+        self.ages = [np.atleast_1d(lag) - 1 for lag in model.lags]
+        self.waits = sorted({int(ages.max()) + 1 for ages in self.ages})
+        extents = _DISCRETE_EXTENTS if is_discrete else _FINE_EXTENTS
+        self.extents = np.array(extents[:1] if model.shapes == ("linear",) else extents, np.float32)
+        self.by_variable = (self.variables == np.arange(model.n)[:, None, None]).astype(np.float32)
+
+    def outlook(self, log_weights: Array, recent: Array, settings: Any, chosen: Lanes = ALL) -> Outlook:
+        """As `ExpectedGain.outlook`, from (longest lag × n, lanes) shares of the bound, the newest values first."""
+        n, lanes, factors = settings.n, recent.shape[1], len(self.variables)
+        values, effects = recent[:n], self.variables[:, -1]
+        omega, sigma, bound = (
+            np.float32(of_lanes(typical(each), chosen)) for each in (settings.omega, settings.sigma, settings.bound)
+        )
+        weights = np.exp(np.maximum(log_weights, -40))
+        total = weights.sum(1)
+        weights /= total[:, None]
+        mean = (self.coefficients @ weights).reshape(factors, *self.shape, lanes)
+        covariance = (self.products @ weights).reshape(factors, *self.shape, *self.shape, lanes)
+        covariance -= mean[:, :, :, None, None] * mean[:, None, None]
+        within = np.einsum("fsasbl->fsabl", covariance)
+        log_sigma, square = (self.log_sigma @ weights).swapaxes(0, 1)[:, :, None, None]
+        precision, about_sigma = bound / sigma * np.exp(-log_sigma), np.log1p(2 * np.maximum(square - log_sigma**2, 0))
+
+        def per_effect(array: Array) -> Array:
+            return array.reshape(n, -1, lanes).sum(1)
+
+        def shaped(shares: Array) -> Array:
+            """(..., shapes, lanes) from (..., lanes)."""
+            passed = self.shapes.inputs(shares.reshape(-1, lanes) * bound, bound).swapaxes(1, 2) / bound
+            return passed.reshape(*shares.shape[:-1], -1, lanes).astype(np.float32)
+
+        def nats(variance: Array, aim: Array) -> Array:
+            about_mean = np.log1p(np.minimum(omega * precision, 1e10) ** 2 * np.maximum(variance, 0))
+            return 0.5 * (about_mean + about_sigma) * seen_share(aim, precision)
+
+        def step(wait: int, own: Array) -> tuple[Array, Array, Array]:
+            """After `wait` steps at these values: a step's variance, aim and covariance with each coefficient."""
+            timeline = np.concatenate([shaped(own)[None], past])
+            by_lag = [timeline[np.maximum(ages + 1 - wait, 0)].mean(0) for ages in self.ages]
+            inputs = np.concatenate(by_lag, 1)[self.variables]
+            inputs[:, -1] = own[effects, None]
+            along = np.einsum("fsatbl,ftbl->fsal", covariance, inputs)
+            variance, pull = ((each * inputs).sum((1, 2), keepdims=True) for each in (along, mean))
+            return variance, own[effects, None, None] + omega * pull, along
+
+        past = shaped(recent.reshape(-1, n, lanes))
+        unsure, aim, _ = step(0, values)
+        now = per_effect(nats(unsure, aim))
+        # Each of the local observer's factors has the effect's own decay, which must count once.
+        decay = omega * mean[:, -1, 0] * values[effects] * (1 - n / factors)
+        drifted = np.clip(values + per_effect(aim[:, 0, 0] - values[effects] - decay), -1, 1)
+
+        stride, positions = reach(settings, chosen), np.concatenate([self.extents, -self.extents])[:, None]
+        held = np.clip(positions, (values - stride)[:, None], (values + stride)[:, None])
+        change, gains = shaped(held) - shaped(drifted)[:, None], np.zeros_like(held)
+        for wait in reversed(self.waits):  # the soonest comes last, and so stays for the links' figures
+            unsure, aim, along = step(wait, drifted)
+            shift = np.concatenate([change * np.float32((ages < wait).mean()) for ages in self.ages], 2)[self.variables]
+            shift[:, -1] = (held - drifted[:, None])[effects, :, None] * (wait == self.waits[0])
+            slope = 2 * along[:, :, None] + np.einsum("fsabl,fspbl->fspal", within, shift)
+            aims = aim + omega * (mean[:, :, None] * shift).sum(3)
+            aims[:, -1] += shift[:, -1, :, 0]
+            base = nats(unsure, aim)
+            gains += np.tensordot(self.by_variable, nats(unsure + (slope * shift).sum(3), aims) - base, 2)
+
+        following, gains = per_effect(base), (gains - now[:, None]).reshape(2 * n, -1, lanes)
+        scores, extents = np.zeros((2, 2 * n + 1, lanes), np.float32)
+        scores[:-1], extents[:-1] = gains.max(1), self.extents[gains.argmax(1)]
+        scores += now.sum(0) + following.sum(0)
+        variance = np.maximum(within.sum((2, 3)), 0)
+        alignment = along.sum(2) / np.sqrt(variance * np.maximum(unsure[:, 0], 0) + 1e-9)
+        means, variances, alignments = (
+            each[:, :-1].reshape(n, n - 1, lanes) for each in (mean.sum(2), variance, alignment)
+        )
+        doubt = np.log(per_effect(total - 1) + 1e-6)
+        return Outlook(within_reach(scores, settings), now, following, doubt, means, variances, alignments, extents)
