@@ -109,6 +109,12 @@ def test_answers_are_not_misled_by_the_envs_observer(name):
     assert right["return"].mean() > 0.9
 
 
+def test_with_a_hidden_cause_greedy_learns_more_than_random_and_answers_rightly():
+    bits = means("OUDiscover-v0", ["random", "greedy"], 48, "bits", n=2, hidden=1)
+    assert bits["greedy"] > bits["random"]
+    assert means("OUIdentify-v0", None, 16, n=2, hidden=1, horizon=40)["greedy"] > 0.9
+
+
 @pytest.mark.parametrize(
     ("env_id", "arguments", "cause", "left"),
     [
