@@ -175,3 +175,16 @@ def test_a_recorded_trial_is_scored_in_its_own_world_and_runs_no_code(tmp_path):
     named = replace(env.episodes[0], arguments=env.episodes[0].arguments | {"shapes": [f"{tmp_path}/own.py:shape"]})
     with pytest.raises(ValueError, match="import its file first"):
         ouagents.evaluate_recordings([ouenvs.Recording("p", (named,))])
+
+
+@pytest.mark.parametrize("world", [{"hidden": 1, "n": 2}, {"switch_prob": 0.2}, LINKS])
+def test_a_recorded_trial_is_judged_as_the_race_is(world):
+    env = ouenvs.RecordEpisodes(gym.make("OUIntervene-v0", max_episode_steps=12, **world), None)
+    race, expected = gym.make("OUDiscover-v0", max_episode_steps=12, **world), []
+    for seed in range(8):
+        episode(env, actions := random_actions(env, 12), seed)
+        episode(race, actions, seed)
+        expected.append(race.unwrapped.task.correct(race.get_wrapper_attr("observer"), np.array([0])).mean())
+    scored = ouagents.evaluate_recordings([ouenvs.Recording("p", tuple(env.episodes))])
+    assert len(set(expected)) > 1
+    assert list(scored["link_accuracy"]) == pytest.approx(expected)

@@ -1,9 +1,11 @@
 """People's own interventions, scored as if they had run the discovery race."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 import ouenvs
 from ouenvs import loading
@@ -50,10 +52,7 @@ def _race(episode: ouenvs.Episode) -> dict[str, float]:
     while steps + 1 < len(values) and not last.sure[0]:
         steps += 1
         last = observer.update({"values": values[steps], "held": held[steps]}, began=False)
-    changing = episode.steps.get("true_links")  # a network that changes is judged as it was when the race ended
-    truth = ouenvs.to_links(episode.truth["network"]) if changing is None else changing[steps]
-    bits = first.entropy[0] - last.entropy[0]
-    right = ouenvs.to_links(observer.posterior().best).astype(np.float32) == truth.astype(np.float32)
+    bits, right = first.entropy[0] - last.entropy[0], _right(env, observer, episode, steps)
     paid = bits - env.settings.step_cost * steps
     return {
         "return": paid,
@@ -62,3 +61,16 @@ def _race(episode: ouenvs.Episode) -> dict[str, float]:
         "link_accuracy": right.mean(),
         "graph_accuracy": float(right.all()),
     }
+
+
+def _right(env: ouenvs.TaskEnv, observer: Any, episode: ouenvs.Episode, step: int) -> NDArray[np.bool_]:
+    """Which links the observer's likeliest world has right, as `evaluate` counts them."""
+    if observer.model.hidden:  # its links count too, up to a mirror image that the race's own observer allows for
+        env.reset(options=dict(episode.truth))
+        judge: Any = env.observer
+        judge.log_weights = observer.log_weights
+        return np.asarray(judge.correct(np.array([0])))
+    changing = episode.steps.get("true_links")  # a network that changes is judged as it was when the race ended
+    truth = ouenvs.to_links(episode.truth["network"]) if changing is None else changing[step]
+    best = ouenvs.to_links(observer.hypotheses.networks(observer.log_weights[0].argmax(-1)))
+    return np.asarray(best.astype(np.float32) == truth.astype(np.float32))
