@@ -20,26 +20,28 @@ def update(o: Any, log_weights: Rows, weights: Rows) -> Vec:
     free, starts, after = o.free[0] > 0, o.starts[0] > 0, o.after[0]
     weigh_step(o, o.cause_values, o.before[0], after, free & (abs(after) >= o.bound[0]))
     peak = floats(IMPOSSIBLE)
-    for pair in range(o.pairs):
-        for k in range(pair * o.tree_size, (pair + 1) * o.tree_size):
-            last = (
-                _after_change(o, log_weights[k], weights[k], weights[o.size + pair], k)
-                if o.switches
-                else log_weights[k]
-            )
-            posterior = where(free, last + o.log_likelihood[k], last)
-            if o.switches:  # for the surprise, all that has moved the belief
-                o.log_likelihood[k] = posterior - log_weights[k]
-            log_weights[k] = where(starts, o.log_prior[o.depth[k]], posterior)
-            peak = max(peak, log_weights[k])
+    if o.switches:
+        _change(o, log_weights, weights)
+    for k in range(o.size):
+        posterior = where(free, log_weights[k] + o.log_likelihood[k], log_weights[k])
+        log_weights[k] = where(starts, o.log_prior[o.depth[k]], posterior)
+        peak = max(peak, log_weights[k])
     return peak
 
 
-@only_with("inputs", lambda o, log_weight, weight, total, k: log_weight)
-def _after_change(o: Any, log_weight: Vec, weight: Vec, total: Vec, k: int) -> Vec:
-    """p ← (1 − h) p + h × prior, among the configurations that share an ω and a σ, whose weights sum to `total`."""
-    mixed = o.stay[0] * weight + o.redrawn[o.depth[k]] * total
-    return where((o.moves[0] > 0) & (mixed > 1e-34), log(mixed), log_weight)
+@only_with("inputs")
+def _change(o: Any, log_weights: Rows, weights: Rows) -> None:
+    """p ← (1 − h) p + h × prior, among the configurations that share an ω and a σ.
+
+    `weights` is left with the old log weights, from which `summarise` takes the surprise.
+    """
+    stay, least = o.stay[0], where(o.moves[0] > 0, floats(1e-34), floats(1e34))  # a lane that stands keeps its weights
+    for pair in range(o.pairs):
+        total = weights[o.size + pair]
+        for k in range(pair * o.tree_size, (pair + 1) * o.tree_size):
+            mixed = stay * weights[k] + o.redrawn[o.depth[k]] * total
+            weights[k] = log_weights[k]
+            log_weights[k] = where(mixed > least, log(mixed), weights[k])
 
 
 @inline
@@ -52,13 +54,14 @@ def summarise(o: Any, log_weights: Rows, weights: Rows, peak: Vec, log_total: Ro
         links[link] = 0
     mean_log, mean_likelihood = links[0], links[0]  # zeros, as precise as these long sums need
     for k in range(o.size - 1, -1, -1):
+        log_ratio = log_weights[k] - weights[k] if o.switches else o.log_likelihood[k]  # all that moved the belief
         shifted = max(log_weights[k] - peak, IMPOSSIBLE)
         log_weights[k] = shifted
         weight, depth = exp(shifted), o.depth[k]
         if o.switches:
             weights[k] = weight
         mean_log += weight * shifted
-        mean_likelihood += weight * (o.log_likelihood[k] - peak)
+        mean_likelihood += weight * (log_ratio - peak)
         subtree = weight + below[depth + 1]
         below[depth + 1] = 0
         below[depth] += subtree
