@@ -15,6 +15,7 @@ from ouenvs.ou.likelihood import ou_draws
 from ouenvs.ou.model import MAX_OMEGA, OUModel
 from ouenvs.ou.posterior import Posterior
 from ouenvs.ou.series_likelihood import ROUNDING, log_likelihoods
+from ouenvs.ou.sparse_search import search
 from ouenvs.series.limits import Floats, clear_of_limits, find_limits, shared_bound
 
 # In standard errors: a score that calls for a fit, and one that refutes the fitted model too.
@@ -90,9 +91,11 @@ def _by_least_squares(model: OUModel, before: Floats, after: Floats, fit_omega: 
     """The same check where the networks are too many to weigh: links of any size, on the steps clear of the bound."""
     values = np.nan_to_num(np.vstack([before, after[-1:]]))
     free = np.vstack([np.zeros(model.n, bool), ~np.isnan(after) & ~np.isnan(before).any(axis=1, keepdims=True)])
+    least = 5 * model.n
+    free &= free.sum(axis=0) >= least  # the others cannot have enough clear steps
     clear = clear_of_limits(values, free, np.tile([-model.bound, model.bound], (model.n, 1)))[1:]
     fits = []
-    for effect in np.flatnonzero(clear.sum(axis=0) >= 5 * model.n):
+    for effect in np.flatnonzero(clear.sum(axis=0) >= least):
         rows, change = before[clear[:, effect]], (after[:, effect] - before[:, effect])[clear[:, effect]]
         inverse = np.linalg.pinv(rows.T @ rows, hermitian=True)
         weights = inverse @ (change @ rows)
@@ -100,15 +103,33 @@ def _by_least_squares(model: OUModel, before: Floats, after: Floats, fit_omega: 
             error = np.square(change - rows @ weights).sum()
             fits.append((-weights[effect], 1 / inverse[effect, effect], error, len(rows) - model.n))
     if not fits:
-        return model
+        return _confirmed(model, before, after, fit_omega, fit_sigma)
     omegas, precisions, errors, freedoms = np.transpose(fits)
     omega, sigma = np.average(omegas, weights=precisions), math.sqrt(errors.sum() / freedoms.sum())
     # Least squares overstates ω by about n over the number of steps.
     bias, doubt = np.average(model.n / freedoms, weights=precisions), _REFUTED * sigma / math.sqrt(precisions.sum())
-    if fit_omega and not omega - 2 * bias - doubt < model.omegas[0] < omega + doubt:
+    low, high = omega - 2 * bias - doubt, omega + doubt
+    is_open = fit_omega and low < model.omegas[0] < high and high > 2 * low
+    if fit_omega and not low < model.omegas[0] < high:
         model = replace(model, omega=float(np.clip(max(omega - bias, omega / 2), 1e-6, MAX_OMEGA)))
     if fit_sigma and sigma and abs(math.log(sigma / model.sigmas[0])) > 0.05 + _REFUTED / math.sqrt(2 * freedoms.sum()):
         model = replace(model, sigma=sigma)
+    return _confirmed(model, before, after, True, False) if is_open else model
+
+
+def _confirmed(model: OUModel, before: Floats, after: Floats, check_omega: bool, check_sigma: bool) -> OUModel:
+    """Where least squares cannot tell, refuse defaults that are far from those of the best network that is found.
+
+    That search can miss a dense network, so its estimates are not put in their place.
+    """
+    omega, sigma, gain, steps = search(model, before, after, check_omega)
+    is_far = gain > DECISIVE and not 0.6 < omega / model.omegas[0] < 1.7
+    slack = math.log(1.25) + _REFUTED / math.sqrt(2 * max(steps, 1))
+    if is_far or (check_sigma and abs(math.log(sigma / model.sigmas[0])) > slack):
+        raise ValueError(
+            f"with {model.n} variables, this series cannot confirm omega={model.omegas[0]:g} and "
+            f"sigma={model.sigmas[0]:g}: a rough search finds {omega:.2g} and {sigma:.2g}. Give both omega and sigma"
+        )
     return model
 
 

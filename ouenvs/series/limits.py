@@ -49,7 +49,7 @@ def clear_of_limits(values: Floats, free: Flags, limits: Floats) -> Flags:
     Returns:
         (T, n) flags; none for a variable that has too few steps away from its limits.
     """
-    clear, bounded = free.copy(), np.flatnonzero(np.isfinite(limits).any(axis=1))
+    clear, bounded = free.copy(), np.flatnonzero(np.isfinite(limits).any(axis=1) & free[1:].any(axis=0))
     if len(bounded):
         before = np.column_stack([values[:-1] - values.mean(axis=0), np.ones(len(values) - 1)])
         before /= np.where(before.any(axis=0), np.abs(before).max(axis=0), 1)

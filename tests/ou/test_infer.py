@@ -125,6 +125,19 @@ def test_estimates_with_held_censored_and_missing_steps(options):
     np.testing.assert_array_equal(posterior.log_factors, told.log_factors)
 
 
+@pytest.mark.parametrize(("n", "steps"), [(30, 100), (30, 450), (100, 450)])
+@pytest.mark.parametrize("world", [{}, {"omega": 0.02}, {"omega": 0.3}, {"sigma": 15}])
+def test_a_short_series_of_many_variables_is_not_weighed_with_wrong_defaults(n, steps, world):
+    series = ouenvs.simulate(np.diag(np.arange(n - 1) % 2.0, 1), steps, seed=1, **world)
+    try:
+        posterior = ouenvs.infer(*series, "local")
+    except ValueError as error:
+        assert world and "Give both omega and sigma" in str(error)
+    else:
+        used = posterior.omega, posterior.sigma
+        assert used == pytest.approx((world.get("omega", 0.1), world.get("sigma", 5)), rel=0.3 if world else 0)
+
+
 def test_the_local_observer_of_many_variables_checks_the_defaults_too():
     chain = np.eye(20, k=1)
     usual = ouenvs.infer(*ouenvs.simulate(chain, seed=0), "local")
