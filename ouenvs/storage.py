@@ -13,7 +13,7 @@ from pathlib import Path
 LOCK = ".ouenvs-lock"
 """The empty file that `locked` leaves in a folder. Whether it exists says nothing of whether the lock is held."""
 _LEDGER = ".ouenvs-results.json"
-_RECORDING = ("recording.json", "episodes.csv", "steps.csv", "answers.csv")
+_RECORDING = ("recording.json", "episodes.csv", "steps.csv", "answers.csv", "responses.csv", "notes.csv")
 
 # Release 0.1.0 kept no ledger. Its results are told by how each command's tables begin, and its plots by standing
 # beside such a table with the resolution (110 or 130 dots an inch) at which they were saved.

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ouenvs import checks, loading
 from ouenvs.core.family import FAMILIES
 from ouenvs.core.registry import ENTRIES
+from ouenvs.recording.journal import Cell, Event, Response
 
 LONGEST_TEXT = 200
 BELIEF_SHOWN, CUT_SHORT = "belief shown", "cut short"
@@ -31,6 +32,8 @@ class Episode:
         seed: What `reset` was given.
         practice: Whether it was only practice.
         condition: An experiment's condition, or one of `AIDED_OR_CUT_SHORT`.
+        factors: In a study, the level of each factor, whether it varies between people or within them.
+        notes: How a person played it, such as when and by which device: a number, a flag or text for each name.
     """
 
     env_id: str
@@ -41,6 +44,8 @@ class Episode:
     seed: int | None = None
     practice: bool = False
     condition: str = ""
+    factors: Mapping[str, str] = field(default_factory=dict)
+    notes: Mapping[str, Cell] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         steps = {_name(name): _series(name, series) for name, series in self.steps.items()}
@@ -66,6 +71,8 @@ class Episode:
                 "seed": None if self.seed is None else checks.integer("seed", self.seed),
                 "practice": checks.flag("practice", self.practice),
                 "condition": plain_text("condition", self.condition),
+                "factors": {_name(name): plain_text(name, level) for name, level in self.factors.items()},
+                "notes": _notes(self.notes),
             },
         )
 
@@ -90,11 +97,15 @@ class Recording:
         participant: Their name.
         episodes: In the order in which they were finished.
         details: Any JSON object, such as an experiment's plan.
+        responses: Their answers to a study's questions, in the order in which they were given.
+        events: What happened in the study, in order.
     """
 
     participant: str
     episodes: tuple[Episode, ...]
     details: Mapping[str, Any] = field(default_factory=dict)
+    responses: tuple[Response, ...] = ()
+    events: tuple[Event, ...] = ()
 
 
 def plain_text(name: str, text: Any) -> str:
@@ -116,6 +127,14 @@ def _name(name: str) -> str:
     if not (isinstance(name, str) and name.isidentifier()) or name in ("episode", "step"):
         raise ValueError(f"{name!r} cannot name a column: use a word other than episode and step")
     return name
+
+
+def _notes(given: Mapping[str, Cell]) -> dict[str, Cell]:
+    notes = as_json("notes", given)
+    for name, note in notes.items():
+        if isinstance(note, list | dict):
+            raise ValueError(f"the note {name} must be one number, flag or text, not {note!r}")
+    return {_name(name): note for name, note in notes.items()}
 
 
 def _series(name: str, given: Any) -> NDArray:

@@ -7,24 +7,35 @@ whenever a writer stops, every episode that it had finished can be read.
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
-from importlib.metadata import version
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ouenvs import storage
 from ouenvs.recording import tables
 from ouenvs.recording.appending import appended
+from ouenvs.recording.description import (
+    DESCRIPTION,
+    FURTHER,
+    VERSION,
+    finished_in,
+    further_folders,
+    naming_damage,
+    new_description,
+    read_description,
+    recording_of,
+)
 from ouenvs.recording.episode import Episode, Recording, as_json, plain_text
+from ouenvs.recording.journal import Event, Response, copies
 from ouenvs.recording.reading import read_episodes
 
-FORMAT = "ouenvs-recording"
-VERSION = 1
-DESCRIPTION = "recording.json"
 _LEFTOVERS = (".ouenvs-", "recording.json.new")  # how the names of locks and drafts begin
 _PATIENCE = 60  # seconds to wait for another writer's turn to end
+Entry = Episode | Response | Event
+"""What a recorder stores."""
 
 
 class Recorder:
@@ -57,8 +68,8 @@ class Recorder:
             raise taken
         with storage.locked(self.folder, _PATIENCE):
             if not (self.folder / DESCRIPTION).exists():
-                self._commit(_new_description(self.participant, details))
-            self._description = _read_description(self.folder)
+                self._commit(new_description(self.participant, details))
+            self._description = read_description(self.folder)
             if not resume:
                 if self.finished or (self._description["participant"], self.details) != (self.participant, details):
                     raise taken
@@ -69,21 +80,21 @@ class Recorder:
     @property
     def finished(self) -> int:
         """How many episodes the recording held when this recorder last wrote to it."""
-        return self._description["rows"]["episodes"] + len(self._description.get("waiting", {}).get("episodes", ()))
+        return finished_in(self._description)
 
     @property
     def details(self) -> dict[str, Any]:
         """The details given when the recording began."""
         return self._description["details"]
 
-    def add(self, *episodes: Episode) -> None:
+    def add(self, *episodes: Entry) -> None:
         """Store episodes, all or none. Every episode of a recording has the same series.
 
         If a table cannot take them, as when a spreadsheet has locked it, they wait in the description, where readers
         find them. Any later call, even one without episodes, moves them on.
 
         Args:
-            *episodes: Finished ones.
+            *episodes: Finished ones; and in a study, responses and events.
 
         Raises:
             OSError: Nothing could be written, as on a full disk. The same episodes may be added again.
@@ -91,20 +102,66 @@ class Recorder:
         if not episodes and "waiting" not in self._description:
             return
         with storage.locked(self.folder, _PATIENCE):
-            self._description, self.hindrance = _read_description(self.folder), ""
+            self._description, self.hindrance = read_description(self.folder), ""
             if not episodes and "waiting" not in self._description:  # another recorder has moved them
                 return
-            description = self._with_waiting(episodes)
-            try:
-                with appended(self.folder, description, self._durable) as counted:
-                    self._commit(counted)
-            except (OSError, ValueError) as error:
-                self.hindrance = str(error)
-                if episodes:
-                    self._commit(description)
+            played = [each for each in episodes if not isinstance(each, Response | Event)]
+            description = self._with_waiting(played) | self._journal(played, episodes)
+            if "waiting" not in description:
+                self._commit(description)
+            else:
+                try:
+                    with appended(self.folder, description, self._durable) as counted:
+                        self._commit(counted)
+                except (OSError, ValueError) as error:
+                    self.hindrance = str(error)
+                    if episodes:
+                        self._commit(description)
+            self._copy_journal()
 
-    def _with_waiting(self, episodes: tuple[Episode, ...]) -> dict[str, Any]:
+    def add_any(self, *entries: Entry) -> None:
+        """As `add`, for the only writer of a recording; but episodes with other series go to a folder within it.
+
+        Args:
+            *entries: Finished episodes, responses and events. Each run with the same series is stored all or none.
+        """
+        for layout, run in groupby(entries, lambda each: isinstance(each, Episode) and tables.layout_of(each)):
+            if not layout or self._description["series"] in ({}, layout):
+                self.add(*run)
+                continue
+            stored = {folder: read_description(folder) for folder in further_folders(self.folder)}
+            first = self.finished + sum(map(finished_in, stored.values()))
+            fitting = (folder for folder, description in stored.items() if description["series"] in ({}, layout))
+            folder = next(fitting, self.folder / f"{FURTHER}{len(stored) + 2}")
+            further = Recorder(folder, self.participant, resume=True, durable=self._durable)
+            episodes = enumerate(cast(Iterator[Episode], run), first)
+            further.add(*(replace(each, notes={**each.notes, "trial": trial}) for trial, each in episodes))
+            self.hindrance = further.hindrance
+
+    def _journal(self, episodes: Sequence[Episode], entries: Sequence[Entry]) -> dict[str, Any]:
+        """The keys of the description that hold what is not in the three tables, with these entries added."""
+        before, added = self._description, dict[str, Any]()
+        for key in "factors", "notes":
+            if new := {str(i): own for i, each in enumerate(episodes, self.finished) if (own := getattr(each, key))}:
+                added[key] = before.get(key, {}) | new
+        for key, kind in ("responses", Response), ("events", Event):
+            if rows := [as_json(key, vars(each)) for each in entries if isinstance(each, kind)]:
+                added[key] = before.get(key, []) + rows
+        return added and added | {"version": VERSION}
+
+    def _copy_journal(self) -> None:
+        """A copy that a spreadsheet has locked is left for the next call."""
+        for name, text in copies(self._description).items():
+            path, data = self.folder / name, text.encode()
+            with suppress(OSError):
+                if not path.exists() or path.read_bytes() != data:
+                    with storage.staged(path, durable=False) as draft:
+                        draft.write_bytes(data)
+
+    def _with_waiting(self, episodes: Sequence[Episode]) -> dict[str, Any]:
         """The description, with these episodes' rows after any that wait in it already."""
+        if not episodes:
+            return self._description
         layout = self._description["series"] or tables.layout_of(episodes[0])
         waiting = {table: list(self._description.get("waiting", {}).get(table, ())) for table in tables.TABLES}
         for index, episode in enumerate(episodes, self.finished):
@@ -124,9 +181,10 @@ class Recorder:
 
 def store_waiting(folder: Path) -> None:
     """Move the episodes that wait in a recording's description to its tables, if these can take them now."""
-    if "waiting" in (description := _read_description(folder)):
-        with suppress(OSError):
-            Recorder(folder, description["participant"], resume=True)
+    for each in folder, *further_folders(folder):
+        if "waiting" in (description := read_description(each)):
+            with suppress(OSError):
+                Recorder(each, description["participant"], resume=True)
 
 
 def write_recording(folder: str | Path, recording: Recording) -> None:
@@ -136,7 +194,8 @@ def write_recording(folder: str | Path, recording: Recording) -> None:
         folder: A new or empty one.
         recording: What to store.
     """
-    Recorder(folder, recording.participant, recording.details).add(*recording.episodes)
+    recorder = Recorder(folder, recording.participant, recording.details)
+    recorder.add_any(*recording.episodes, *recording.responses, *recording.events)
 
 
 def read_recording(folder: str | Path) -> Recording:
@@ -149,13 +208,23 @@ def read_recording(folder: str | Path) -> Recording:
         The recording.
     """
     folder = Path(folder)
-    description = _read_description(folder)
-    try:
-        episodes = read_episodes(folder, description)
-        return Recording(description["participant"], episodes, description["details"])
-    except (KeyError, TypeError, ValueError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else error
-        raise ValueError(f"the recording in {folder} is damaged: {cause}") from None
+    description = read_description(folder)
+    with naming_damage(folder):
+        episodes = list(read_episodes(folder, description))
+    further = [each for own in further_folders(folder) for each in read_recording(own).episodes]
+    with naming_damage(folder):
+        for trial, episode in sorted({cast(int, each.notes["trial"]): each for each in further}.items()):
+            episodes.insert(trial, episode)
+        return recording_of(description, tuple(episodes))
+
+
+def read_journal(folder: Path) -> tuple[Recording, list[dict[str, Any]]]:
+    """A recording without its episodes, and the notes of each, in no fixed order. It opens no table."""
+    description = read_description(folder)
+    further = [each for own in further_folders(folder) for each in read_journal(own)[1]]
+    with naming_damage(folder):
+        notes = [description.get("notes", {}).get(str(index), {}) for index in range(finished_in(description))]
+        return recording_of(description, ()), notes + further
 
 
 def read_recordings(root: str | Path) -> list[Recording]:
@@ -174,9 +243,8 @@ def recording_folders(root: str | Path) -> list[Path]:
     """The folders of the recordings in `root` or below it, sorted. There is at least one."""
     if not Path(root).is_dir():
         raise NotADirectoryError(f"{root} is not a folder: name a recording, or a folder of recordings")
-    folders = sorted(
-        path.parent for path in Path(root).rglob(DESCRIPTION) if not path.parent.name.startswith(_LEFTOVERS)
-    )
+    found = {path.parent for path in Path(root).rglob(DESCRIPTION) if not path.parent.name.startswith(_LEFTOVERS)}
+    folders = sorted(each for each in found if not (each.name.startswith(FURTHER) and each.parent in found))
     if not folders:
         raise FileNotFoundError(f"there is no recording in or below {root}: none has a {DESCRIPTION}")
     return folders
@@ -205,34 +273,3 @@ def participant_folder(root: str | Path, participant: str) -> Path:
 def _participant(name: str) -> str:
     """One spelling of each accent, so that a name typed again finds its recording."""
     return unicodedata.normalize("NFC", plain_text("participant", name))
-
-
-def _new_description(participant: str, details: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "ouenvs": version("ouenvs"),
-        "created": datetime.now(UTC).isoformat(timespec="seconds"),
-        "participant": participant,
-        "details": details,
-        "series": {},
-        "rows": dict.fromkeys(tables.TABLES, 0),
-    }
-
-
-def _read_description(folder: Path) -> dict[str, Any]:
-    path = folder / DESCRIPTION
-    if not path.is_file():
-        raise FileNotFoundError(f"{folder} is not a recording: it has no {DESCRIPTION}")
-    try:
-        description = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
-    if not isinstance(description, dict) or description.get("format") != FORMAT:
-        raise ValueError(f"{path} does not describe an ouenvs recording")
-    if description.get("version") != VERSION:
-        raise ValueError(
-            f"{path} has format version {description.get('version')!r}, and this ouenvs reads "
-            f"version {VERSION}: upgrade ouenvs"
-        )
-    return description

@@ -86,6 +86,8 @@ def read_episodes(folder: Path, description: Mapping[str, Any]) -> tuple[Episode
             seed=_whole("episodes", "seed", seed) if seed else None,
             practice=bool(_whole("episodes", "practice", practice)),
             condition=condition.removeprefix("'"),
+            factors=description.get("factors", {}).get(str(index), {}),
+            notes=description.get("notes", {}).get(str(index), {}),
         )
         for index, (_, env_id, condition, practice, seed, _, arguments) in enumerate(summaries)
     )

@@ -149,7 +149,7 @@ def edit(name, change):
         (edit("steps.csv", lambda text: text[:200]), "rows, and should have 5"),
         (edit("steps.csv", lambda text: text.replace("held_0", "hold")), "should have the columns"),
         (edit("recording.json", lambda text: text[:20]), "damaged"),
-        (edit("recording.json", lambda text: json.dumps(json.loads(text) | {"version": 2})), "version 2"),
+        (edit("recording.json", lambda text: json.dumps(json.loads(text) | {"version": 3})), "version 3"),
         (lambda folder: (folder / "recording.json").unlink(), "no recording"),
     ],
 )
