@@ -31,7 +31,8 @@ class ObserverSettings(Settings):
         observer: "normative" weighs whole structures; "local" judges each link alone. Or your own subclass of
             `Observer`: the class, "module:Class" or "file.py:Class".
         gain: In bits a step: "entropy" is the drop in entropy, "surprise" the KL divergence of the new
-            posterior from the last, and "truth" the rise in the log posterior of the true structure.
+            posterior from the last, and "truth" the rise in the log posterior of the true structure. Or
+            "confidence", which is not in bits: the probability of the best structure, paid in every step.
         info_weight: The reward is the task's own plus this times the gain.
         stop_at: End the episode when the best structure reaches this probability.
         parameters: "known", or "uncertain" for priors around the true values of the world's parameters, where the
@@ -259,11 +260,14 @@ class Observer:
         """The most that it can pay in an episode, on average over worlds from its prior.
 
         Returns:
-            `info_weight` times the prior's entropy in bits, or infinity where gains have no such limit.
+            `info_weight` times the prior's entropy in bits, or for "confidence" times the horizon; or infinity where
+            gains have no such limit.
         """
         weights, prior = self.lane_settings.current.info_weight, normalised(np.asarray(self.prior()))
         if weights.any() and (self.settings.gain == "surprise" or weights.min() < 0):
             return math.inf
+        if weights.any() and self.settings.gain == "confidence":
+            return float(weights.max()) * (self._task.horizon or math.inf)
         return float(weights.max() * -(np.exp(prior) * prior).sum((-2, -1)).min() / math.log(2))
 
     @property

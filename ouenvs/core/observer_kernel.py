@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 
 from ouenvs._simd.compiler import inline
-from ouenvs._simd.functions import LN2
+from ouenvs._simd.functions import LN2, exp
 from ouenvs._simd.layout import write_matrix
 from ouenvs._simd.memory import Numbers, load_first, store_first
 from ouenvs._simd.program import at, named_after
-from ouenvs._simd.vectors import WIDTH, Vec, any_lane, doubles, where
+from ouenvs._simd.vectors import WIDTH, Vec, any_lane, doubles, floats, where
 from ouenvs.core.rows import ENTROPY, GAIN, RESTART, REWARD, TERMINATED
 
-GAINS = ("entropy", "surprise", "truth")
-ENTROPY_GAIN, SURPRISE_GAIN, TRUTH_GAIN = range(3)
+GAINS = ("entropy", "surprise", "truth", "confidence")
+ENTROPY_GAIN, SURPRISE_GAIN, TRUTH_GAIN, CONFIDENCE_GAIN = range(4)
 ARGUMENTS = (int, np.float32, float, bool)
 
 
@@ -35,7 +35,8 @@ def observer_kernel(learn: Callable[..., Any]) -> Any:
             entropy, best, surprise, truth = learn(o)
             progress = doubles(truth if o.gain_kind == TRUTH_GAIN else -entropy)
             gain = doubles(max(surprise, 0.0)) if o.gain_kind == SURPRISE_GAIN else progress - o.progress[0]
-            gain = where(stepped, gain, 0.0) * (1 / LN2)
+            gain = doubles(exp(floats(best))) if o.gain_kind == CONFIDENCE_GAIN else gain * (1 / LN2)
+            gain = where(stepped, gain, 0.0)
             o.progress[0] = progress
 
             reward, terminated = scores + REWARD * o.lanes + start, ends + TERMINATED * o.lanes + start

@@ -101,7 +101,7 @@ class BayesianObserver(gym.Wrapper[Array, Array, Array, Array], gym.utils.Record
     Args:
         env: A single env from `gym.make`. Wrappers on it must not change its observations or skip its steps.
         observer: "normative", "local", or a subclass of `Observer`.
-        gain: What is paid, in bits: "entropy", "surprise" or "truth".
+        gain: What is paid: "entropy", "surprise" or "truth", in bits; or "confidence".
         info_weight: The reward is the env's own plus this times the gain.
         stop_at: End the episode when the best structure reaches this probability.
         parameters: "known" or "uncertain".
@@ -164,7 +164,7 @@ class VectorBayesianObserver(gym.vector.VectorWrapper):
     Args:
         env: A native vector env. Wrappers on it must not change its observations or skip its steps.
         observer: "normative", "local", or a subclass of `Observer`.
-        gain: What is paid, in bits: "entropy", "surprise" or "truth".
+        gain: What is paid: "entropy", "surprise" or "truth", in bits; or "confidence".
         info_weight: The reward is the env's own plus this times the gain.
         stop_at: End an episode when the best structure reaches this probability.
         parameters: "known" or "uncertain".
