@@ -20,6 +20,8 @@ STILLS = {
     "OUIntervene-v0": ("OUDiscoverSlow-v0", {"stop_at": None}, "hold-and-swing", 3, 60),
     "OUIdentify-v0": ("OUIdentify-v0", {"networks": "paper"}, "hold-and-swing", 2, 200),
     "OUControl-v0": ("OUControlBelief-v0", {}, "planner", 1, 120),
+    "OUTrack-v0": ("OUTrack-v0", {}, "greedy", 1, 120),
+    "OUControlWide-v0": ("OUControlWide-v0", {}, "random", 1, 120),
     "BuckleStream-v0": ("BuckleStream-v0", {"stream": "early"}, "buckle", 1, 45),
     "BuckleJudge-v0": ("BuckleJudge-v0", {"stream": "unnecessary", "observer": "normative"}, "buckle", 1, 22),
     "BuckleExperiment-v0": ("BuckleExperiment-v0", {}, "greedy", 1, 32),

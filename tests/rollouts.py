@@ -3,16 +3,14 @@
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-SHORT = {"OUIdentify-v0": {"horizon": 9}, "OUControl-v0": {"horizon": 9}, "OUControlBelief-v0": {"horizon": 9}}
-
 
 def short(env_id):
     """Arguments that make an id's episodes brief, and of unequal lengths where they can be."""
     if env_id.startswith("Buckle"):
         return {"trials": 9}
-    if env_id.startswith("OUDiscover"):
+    if env_id.startswith(("OUDiscover", "OUTeach")):
         return {"max_episode_steps": 14, "sigma": 1.0, "stop_at": 0.6}
-    return SHORT.get(env_id, {"max_episode_steps": 9})
+    return {"horizon": 9} if env_id.startswith(("OUIdentify", "OUControl", "OUTrack")) else {"max_episode_steps": 9}
 
 
 def random_actions(env, steps, seed=0):

@@ -7,6 +7,8 @@ POLICY_SETS = {
     "discovery": "ouagents.ou.sets:DISCOVERY",
     "identify": "ouagents.ou.sets:IDENTIFY",
     "control": "ouagents.ou.sets:CONTROL",
+    "wide-control": "ouagents.ou.sets:WIDE_CONTROL",
+    "track": "ouagents.ou.sets:TRACK",
     "predict": "ouagents.buckle.sets:PREDICT",
     "judge": "ouagents.buckle.sets:JUDGE",
     "experiment": "ouagents.buckle.sets:EXPERIMENT",

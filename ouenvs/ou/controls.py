@@ -9,7 +9,7 @@ from ouenvs.drawing.scene import Keys, Part
 from ouenvs.ou.networks import from_links
 from ouenvs.ou.picture.diagram import strength_names
 from ouenvs.ou.picture.scene import SliderScene, holds_left
-from ouenvs.ou.tasks.control import X
+from ouenvs.ou.tasks.band import X
 from ouenvs.play.game import Game
 from ouenvs.play.loop import Metronome, direction
 
@@ -28,7 +28,7 @@ class SliderGame(Game):
     picture: type[SliderScene]
 
     def prepare(self) -> None:
-        self._asks, self._steers = self.picture.has_answers, self.picture.has_band
+        self._asks, self._steers = self.picture.has_answers, self.picture.steers
         self.own_parts = ("grip", "move") if self._steers else ("grips", "positions", *["answers"] * self._asks)
         self.hands: dict[int, float] = {}
         self.answers = np.full(self.settings.n * (self.settings.n - 1) * self._asks, np.nan)

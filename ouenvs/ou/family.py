@@ -33,3 +33,41 @@ register("OUControl-v0", "ouenvs.ou.tasks.control:Control", "Steer X to keep Y i
 register(
     "OUControlBelief-v0", "OUControl-v0", "The same, seeing the observer's belief", observer="normative", info_weight=0
 )
+register("OUDiscoverRemote-v0", "OUDiscover-v0", "The race, with two of four variables in reach", n=4, holdable=[0, 1])
+register("OUDiscoverGentle-v0", "OUDiscover-v0", "The race, paying for how far a hand moves", n=4, move_cost=1)
+register("OUDiscoverCostly-v0", "OUDiscover-v0", "The race, paying for each step of holding", n=4, hold_cost=1)
+register(
+    "OUDiscoverThreshold-v0",
+    "OUDiscover-v0",
+    "The race, where each link acts above a threshold of its own",
+    shapes=[f"above:{threshold}" for threshold in range(-75, 76, 30)],
+)
+register("OUDiscoverLagged-v0", "OUDiscover-v0", "The race, where each link has a delay", lags=[1, 4, 8])
+register(
+    "OUDiscoverHidden-v0",
+    "OUDiscover-v0",
+    "The race, with a hidden common cause",
+    hidden=1,
+    # In the paper's world a hidden link takes hundreds of steps to show, whatever the hands do.
+    omega=0.3,
+    sigma=10,
+    strengths=[-2, 0, 2],
+)
+register("OUTeach-v0", "OUDiscoverLocal-v0", "Make the local observer sure and right", gain="truth")
+register(
+    "OUTrack-v0",
+    "ouenvs.ou.tasks.track:Track",
+    "Keep the observer right while the network changes",
+    observer="normative",
+    gain="confidence",
+)
+register("OUIdentifyShort-v0", "OUIdentify-v0", "The trial in ten steps, with no belief given", horizon=10)
+register(
+    "OUControlWide-v0",
+    "ouenvs.ou.tasks.wide_control:WideControl",
+    "Keep Y in a band by holding any of four others, on a drawn network",
+    n=5,
+    hand_speed=20,
+    observer="normative",
+    info_weight=0,
+)

@@ -200,7 +200,7 @@ def test_closing_one_env_leaves_another_drawing(env_id):
 
 def test_extreme_settings_stay_finite_and_inside_the_spaces(env_id):
     if env_id.startswith("OU"):
-        shared = {"strengths": [-5, 0, 5], "networks": "uniform"}
+        shared = {"strengths": [-5, 0, 5], "networks": "uniform", "hidden": 0}  # which refuses such a sigma
         extremes = [
             shared | {"sigma": 1e-3, "omega": 1},
             shared | {"sigma": 1e9, "omega": 1e-6},

@@ -1,4 +1,4 @@
-"""An id's episodes stay as they were released. `trajectories.npz` was written by this file, run under 0.1.0."""
+"""An id's episodes stay as they were released. Running this file adds new ids to `trajectories.npz`."""
 
 from pathlib import Path
 
@@ -26,4 +26,4 @@ def test_a_released_id_keeps_its_episodes(env_id):
 
 
 if __name__ == "__main__":
-    np.savez_compressed(STORED, **{env_id: trajectory(env_id) for env_id in ouenvs.IDS})
+    np.savez_compressed(STORED, **{env_id: trajectory(env_id) for env_id in ouenvs.IDS} | dict(np.load(STORED)))

@@ -68,7 +68,8 @@ def test_no_text_overlaps_or_leaves_the_page(env_id, arguments, keys):
     class Spy(page.Canvas):
         def text(self, text, *args, **kwargs):
             box = super().text(text, *args, **kwargs)
-            written.extend([(text, box.inflate(-1, -4))] * bool(text))
+            is_measure = box.top >= 1200  # text is measured by writing it far below the page
+            written.extend([(text, box.inflate(-1, -4))] * bool(text and not is_measure))
             return box
 
     draw(Spy(pygame.Surface((960, 600))), replace(scene_of(rolled(env_id, 8, **arguments)), keys=keys))

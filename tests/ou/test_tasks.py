@@ -126,10 +126,37 @@ def test_stalling_or_dithering_cannot_farm_a_race():
     assert rewards.cumsum(0).max() < np.log2(729)
 
 
-@pytest.mark.parametrize("env_id", [name for name in ouenvs.IDS if name.startswith("OU")])
+# A threshold below 0 is passed at rest, and a teacher is paid for the truth.
+UNLIKE_AT_REST = ("OUDiscoverThreshold-v0", "OUTeach-v0")
+
+
+@pytest.mark.parametrize(
+    "env_id", [name for name in ouenvs.IDS if name.startswith("OU") and name not in UNLIKE_AT_REST]
+)
 def test_the_network_shows_only_through_the_values(env_id):
     # From rest, the first step is pure noise: two networks must look, and pay, exactly alike.
     env = gym.make(env_id)
     n = env.unwrapped.settings.n
-    seen = [episode(env, random_actions(env, 1), 0, {"network": sign * (1 - np.eye(n))}) for sign in (0, 1)]
-    np.testing.assert_equal(*seen)
+    networks = [strength * (1 - np.eye(n)) for strength in env.unwrapped.settings.strengths[1:]]
+    np.testing.assert_equal(*(episode(env, random_actions(env, 1), 0, {"network": each}) for each in networks))
+
+
+def test_tracking_pays_on_average_for_the_steps_in_which_the_observer_is_right():
+    env = gym.make_vec("OUTrack-v0", 500, hold_cost=0).unwrapped
+    env.reset(seed=0)
+    paid = right = 0
+    for actions in random_actions(env, 200):
+        paid += env.step(actions)[1].mean()
+        right += env.observer.correct(np.arange(500)).all(1).mean()
+    assert 50 < paid == pytest.approx(right, rel=0.02)
+    assert env.ceiling == 200
+
+
+def test_wide_control_pays_for_the_band_and_never_holds_its_target():
+    env = gym.make_vec("OUControlWide-v0", 100)
+    obs, rewards, infos = episode(env, random_actions(env, 200))
+    towards = infos["values"][1:, :, 1] * np.sign(obs[0, :, env.unwrapped.observation_parts["band"].start])
+    np.testing.assert_array_equal(rewards, (towards >= 40) & (towards <= 80))
+    assert infos["held"].any((0, 1)).tolist() == [True, False, True, True, True]
+    with pytest.raises(ValueError, match="that is Y"):
+        gym.make("OUControlWide-v0", holdable=[0, 1])

@@ -15,7 +15,7 @@ def _steps_alone(env: NativeEnv, view: str) -> dict[str, Any]:
     """In a race, a built-in observer's gains sum to nearly the same in every episode."""
     given = env.arguments
     is_race = given["observer"] in env.task.family.observers and given["stop_at"] and given["step_cost"] > 0
-    return {"info_weight": 0} if is_race and given["info_weight"] == 1 else {}
+    return {"info_weight": 0} if is_race and given["gain"] == "entropy" and given["info_weight"] == 1 else {}
 
 
 SLIDERS = PolicySet(
@@ -53,6 +53,8 @@ IDENTIFY = replace(
     needs_observer=False,
     quiet_arguments=lambda env, view: {"dense": True},
 )
+TRACK = replace(DISCOVERY, policies=SLIDERS.policies, slow=(), quiet_arguments=lambda env, view: {})
+WIDE_CONTROL = replace(SLIDERS, policies={"random": Random})
 CONTROL = PolicySet(
     policies={
         "random": Random,

@@ -19,7 +19,7 @@ from ouenvs.ou.picture.diagram import (
     strength_names,
     variable_names,
 )
-from ouenvs.ou.tasks.control import BAND_HALF_WIDTH, X, Y
+from ouenvs.ou.tasks.band import BAND_HALF_WIDTH, X, Y
 from ouenvs.ou.tasks.settings import SliderSettings
 
 if TYPE_CHECKING:
@@ -37,6 +37,7 @@ class SliderScene(Scene):
     Attributes:
         has_answers: Whether each link has an answer.
         has_band: Whether Y is to be kept in a band.
+        steers: Whether an action moves X by an amount, and does not place a slider.
         hands: Where a person's hand is, for each slider that it holds.
     """
 
@@ -44,6 +45,7 @@ class SliderScene(Scene):
     drawn: ClassVar[tuple[str, ...]] = ("values", "held", "pressed", "holds_left")
     has_answers: ClassVar[bool] = False
     has_band: ClassVar[bool] = False
+    steers: ClassVar[bool] = False
 
     hands: Mapping[int, float] = field(default_factory=dict)
 
@@ -97,7 +99,7 @@ class SliderScene(Scene):
     def can_hold(self) -> Array:
         """(n,) the sliders that the arguments, and what is left of the budget, let a hand take."""
         settings = self.settings
-        steered = np.arange(settings.n) == X if self.has_band and settings.holdable else True
+        steered = np.arange(settings.n) == X if self.steers and settings.holdable else True
         return settings.can_hold & steered & bool(settings.hands and self.holds_left)
 
     @property
@@ -180,7 +182,7 @@ class IdentifyScene(SliderScene):
         return self.answers is None and super().shows_score
 
 
-class ControlScene(SliderScene):
+class WideControlScene(SliderScene):
     """The sliders, with the band."""
 
     drawn, has_band = (*SliderScene.drawn, "band"), True
@@ -188,6 +190,12 @@ class ControlScene(SliderScene):
     @property
     def shows_score(self) -> bool:
         return True
+
+
+class ControlScene(WideControlScene):
+    """The same, where only X is moved."""
+
+    steers = True
 
 
 def holds_left(settings: SliderSettings, series: Mapping[str, Array]) -> float:

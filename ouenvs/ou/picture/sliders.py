@@ -23,7 +23,7 @@ from ouenvs.ou.picture.details import draw_belief, draw_truth
 from ouenvs.ou.picture.diagram import link_names, strength_names, variable_names
 from ouenvs.ou.picture.graph import FEW, link_cells, sign_colour, variable_colour
 from ouenvs.ou.picture.scene import SliderScene, spell_value
-from ouenvs.ou.tasks.control import BAND_HALF_WIDTH, Y
+from ouenvs.ou.tasks.band import BAND_HALF_WIDTH, Y
 from ouenvs.ou.tasks.sliders import POSITIONS
 
 _TRACE_STEPS, _ENTROPY_STEPS = 150, 50
@@ -118,7 +118,7 @@ def _slider(canvas: Canvas, place: FRect, scene: SliderScene, index: int, name: 
             canvas.box(band, GREEN, 4, edge=3)
         canvas.text("goal" * (place.w > 140), (band.right + 5, band.centery), 12, SOFT, "midleft")
     canvas.box(track, RULE, 4)
-    has_stops = scene.settings.actions == "discrete" and scene.can_hold[index] and not scene.has_band
+    has_stops = scene.settings.actions == "discrete" and scene.can_hold[index] and not scene.steers
     for level in bound * np.array(POSITIONS if has_stops else (-1, 0, 1)):
         canvas.line((x - width / 5, height(level)), (x + width / 5, height(level)), GREY)
     top, bottom = sorted((height(value), track.centery))

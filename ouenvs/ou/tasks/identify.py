@@ -13,16 +13,15 @@ from ouenvs._simd.compiler import inline
 from ouenvs._simd.state import Field, Lanes, Table
 from ouenvs._simd.vectors import Mask, Vec, floats, where
 from ouenvs.core.observer import Observer
-from ouenvs.core.task import MAX_STEPS
 from ouenvs.core.task_kernel import task_kernel
 from ouenvs.ou.networks import to_links
 from ouenvs.ou.tasks.rules import begin_sliders, grip_sliders, move_sliders, show_sliders
-from ouenvs.ou.tasks.settings import SliderSettings
+from ouenvs.ou.tasks.settings import TimedSettings
 from ouenvs.ou.tasks.sliders import SliderTask
 
 
 @dataclass(frozen=True, kw_only=True)
-class IdentifySettings(SliderSettings):
+class IdentifySettings(TimedSettings):
     """The arguments of the identification trial.
 
     Attributes:
@@ -36,8 +35,7 @@ class IdentifySettings(SliderSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        horizon = checks.integer("horizon", self.horizon, 1, MAX_STEPS)
-        checks.settle(self, {"horizon": horizon, "dense": checks.flag("dense", self.dense)})
+        checks.settle(self, {"dense": checks.flag("dense", self.dense)})
 
     def _checked_networks(self, name: str, value: Any) -> NDArray[np.float64]:
         networks = super()._checked_networks(name, value)

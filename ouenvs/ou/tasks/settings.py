@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouenvs import checks, loading
+from ouenvs.core.task import MAX_STEPS
 from ouenvs.ou.model import MAX_RATIO, OUModel
 from ouenvs.ou.networks import checked_networks, listed_networks
 from ouenvs.ou.world import SliderWorld
@@ -107,3 +108,18 @@ class SliderSettings(OUModel):
     def model(self) -> OUModel:
         """The part that an observer knows."""
         return OUModel.from_arguments(vars(self))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimedSettings(SliderSettings):
+    """The arguments of an OU task whose episodes have a fixed length.
+
+    Attributes:
+        horizon: The length of an episode in steps.
+    """
+
+    horizon: int = 200
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.settle(self, {"horizon": checks.integer("horizon", self.horizon, 1, MAX_STEPS)})
