@@ -65,7 +65,7 @@ class SliderRecords(Records):
             return None
         if "answers" in episode.steps and "dense" in episode.arguments:
             return "OUIdentify-v0"
-        if "band" in episode.steps and np.shape(episode.steps.get("action"))[-1:] >= (4,):  # grips and positions
+        if "band" in episode.steps and np.shape(episode.steps.get("action", ()))[-1:] >= (4,):  # grips and positions
             return "OUControlWide-v0"
         return "OUControl-v0" if "band" in episode.steps and episode.arguments.get("hand_speed") else "OUIntervene-v0"
 
