@@ -1,17 +1,21 @@
-"""Telling whether the user's own code behind an env has changed."""
+"""Telling whether a network, or the user's own code behind an env or a policy, has changed."""
 
 import ast
 import hashlib
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import resolve_name
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
+import cloudpickle
 import gymnasium as gym
 
 from ouagents.environments import Environment, native, outer_observer
+from ouagents.policies.network import SavedPolicy, plays_mode
 from ouenvs import loading
 
 _LIBRARIES = ("ouenvs", "ouagents", "gymnasium")
@@ -29,7 +33,25 @@ def code_digest(environment: Environment) -> str:
         names += [f"{_home(type(each))}:" for each in (base.task, outer_observer(env))]
         names += [value for value in base.arguments.values() if isinstance(value, str)]
     sources = [name.partition("(")[0].rpartition(":")[0] for name in names]
-    waiting = [loading.import_source(each) for each in sources if each and loading.is_loaded(f"{each}:")]
+    return _files_digest([loading.import_source(each) for each in sources if each and loading.is_loaded(f"{each}:")])
+
+
+def function_digest(function: Callable[..., object]) -> str:
+    """A hash of a function's file, of the user's files that it imports, and of the values that it is bound to."""
+    inner = function
+    while isinstance(inner, partial):
+        inner = inner.func
+    files = _files_digest([sys.modules[home]] if (home := _home(inner)) in sys.modules else [])
+    return hashlib.sha256(files.encode() + cloudpickle.dumps(function)).hexdigest()
+
+
+def conduct(policy: SavedPolicy, deterministic: bool | None) -> dict[str, Any]:
+    """All that decides how a network acts."""
+    card = {key: policy.card[key] for key in ("view", "activation", "head")}
+    return card | {"layers": policy.digest, "deterministic": plays_mode(policy, deterministic)}
+
+
+def _files_digest(waiting: list[ModuleType]) -> str:
     texts: dict[Path, bytes] = {}
     while waiting:
         file = _file(module := waiting.pop())

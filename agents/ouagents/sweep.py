@@ -8,7 +8,6 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import product
@@ -22,12 +21,12 @@ from ouagents.comparison import MEASURES, estimates, flattened, line_up
 from ouagents.environments import Environment, Wrapper, as_json
 from ouagents.evaluation import MAX_EPISODES, run_episodes
 from ouagents.policies.catalog import find_policy
-from ouagents.policies.network import SavedPolicy, plays_mode
-from ouagents.sources import code_digest
+from ouagents.policies.network import SavedPolicy
+from ouagents.sources import code_digest, conduct
 from ouagents.training.folder import CURVE, save_curve, whole_policy
 from ouagents.training.job import Job
 from ouagents.training.run import assess, run_job
-from ouagents.workers import afresh, on_cluster, on_cores
+from ouagents.workers import afresh, finish
 from ouenvs import checks
 from ouenvs.storage import locked, staged
 from ouenvs.terminal.shell import write_csv
@@ -131,10 +130,7 @@ def _trained(run: Run, out: Path) -> SavedPolicy | None:
 
 def _played(run: Run, trained: SavedPolicy | None) -> dict[str, Any] | None:
     """All that decides how the run's network acts, if it has one."""
-    if not isinstance(policy := trained or run.policy, SavedPolicy):
-        return None
-    card = {key: policy.card[key] for key in ("view", "activation", "head")}
-    return card | {"layers": policy.digest, "deterministic": plays_mode(policy, run.deterministic)}
+    return conduct(policy, run.deterministic) if isinstance(policy := trained or run.policy, SavedPolicy) else None
 
 
 def _is_finished(run: Run, out: Path) -> bool:
@@ -181,7 +177,7 @@ def run_sweep(
 def _finish(
     todo: Sequence[Run], out: Path, workers: int | None, scheduler: str | None, advance: Callable[[float], None]
 ) -> None:
-    trained, failures = [_trained(run, out) for run in todo], []
+    trained = [_trained(run, out) for run in todo]
     calls = [partial(perform, *pair) for pair in zip(todo, trained, strict=True)]
     if scheduler is not None:
         calls = [
@@ -189,18 +185,7 @@ def _finish(
         ]
     elif isinstance(todo[0].policy, Job) and not all(trained):
         checks.extra("stable_baselines3", "train")
-    with closing(on_cores(calls, workers) if scheduler is None else on_cluster(calls, scheduler)) as finished:
-        for index, future in finished:
-            if error := future.exception():
-                failures.append(error)
-            else:
-                _keep(todo[index], future.result(), out)
-            advance(1)
-    if failures:
-        raise ValueError(
-            f"{len(failures)} of {len(todo)} runs failed, and the rest are kept in {out}. "
-            f"The first gave {type(failures[0]).__name__}: {failures[0]}"
-        )
+    finish(calls, lambda i, outcome: _keep(todo[i], outcome, out), out, workers, scheduler, lambda _: advance(1))
 
 
 def as_table(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:

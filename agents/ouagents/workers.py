@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,34 @@ from ouenvs.machine import usable_cores
 
 Call = Callable[[], Any]
 Finished = Generator[tuple[int, Future[Any]], None, None]
+
+
+def finish(
+    calls: Sequence[Call],
+    keep: Callable[[int, Any], None],
+    out: Path | None,
+    workers: int | None,
+    scheduler: str | None,
+    advance: Callable[[int], None],
+) -> None:
+    """Make the calls on a cluster, or else on this machine's cores. One that fails does not stop the others.
+
+    As each ends, `keep` gets its index and its result, to save in `out`, and `advance` its index.
+    """
+    failures = []
+    with closing(on_cores(calls, workers) if scheduler is None else on_cluster(calls, scheduler)) as finished:
+        for index, future in finished:
+            if error := future.exception():
+                failures.append(error)
+            else:
+                keep(index, future.result())
+            advance(index)
+    if failures:
+        kept = f", and the rest are kept in {out}" if out else ""
+        raise ValueError(
+            f"{len(failures)} of {len(calls)} runs failed{kept}. "
+            f"The first gave {type(failures[0]).__name__}: {failures[0]}"
+        )
 
 
 def on_cores(calls: Sequence[Call], workers: int | None) -> Finished:
