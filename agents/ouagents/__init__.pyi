@@ -1,3 +1,5 @@
+from .benchmarking.command import benchmark as benchmark
+from .benchmarking.scores import Benchmark as Benchmark
 from .comparison import Comparison as Comparison, compare as compare
 from .evaluation import evaluate as evaluate
 from .ou.people import evaluate_recordings as evaluate_recordings

@@ -1,6 +1,6 @@
 """Paired comparisons of policies, with 95% intervals."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from ouagents.environments import Environment, Wrapper
+from ouagents.environments import Environment, Wrapper, native, outer_observer
 from ouagents.evaluation import MAX_EPISODES, Evaluation, run_episodes
 from ouagents.policies.catalog import default_policies, load_policy
 from ouagents.policies.policy import Array, PolicyLike
@@ -94,12 +94,7 @@ def line_up(
     env = environment.probe()
     if policies is None:
         policies = default_policies(env)
-    if not isinstance(policies, Mapping):
-        listed = [policies] if isinstance(policies, str) else policies
-        policies = {_name(policy): policy for policy in listed}
-        if len(policies) < len(listed):
-            raise ValueError("two policies have the same name: list each once, or pass them in a dict by name")
-    if not policies:
+    if not (policies := by_name(policies)):
         raise ValueError("there is no policy to compare: name at least one")
     for policy in policies.values():
         load_policy(policy, env)
@@ -107,10 +102,29 @@ def line_up(
     return dict(policies), checks.choice("reference policy", usual if against is None else against, policies)
 
 
+def by_name(policies: Any) -> dict[str, Any]:
+    """One policy, a list of them or a mapping, as a dict."""
+    if isinstance(policies, Mapping):
+        return dict(policies)
+    listed = list(policies) if isinstance(policies, Iterable) and not isinstance(policies, str) else [policies]
+    if len(named := {_name(policy): policy for policy in listed}) < len(listed):
+        raise ValueError("two policies have the same name: list each once, or pass them in a dict by name")
+    return named
+
+
 def _name(policy: PolicyLike) -> str:
     if isinstance(policy, str | PathLike):
         return str(policy)
     return getattr(policy, "__name__", type(policy).__name__)
+
+
+def pays_for_mere_certainty(environment: Environment) -> bool:
+    """Whether it is a race to make an observer sure that is not its family's exact one, whether or not it is right."""
+    env = environment.probe()
+    if (base := native(env)) is None or (observer := outer_observer(env)) is None:
+        return False
+    settings, (_, *inexact) = observer.settings, [*base.task.family.observers] or [""]
+    return bool(settings.stop_at and settings.gain != "truth" and (settings.observer in inexact or settings.assumed))
 
 
 def run_comparison(

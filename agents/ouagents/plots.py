@@ -1,13 +1,15 @@
-"""Plots of comparisons and of training."""
+"""Plots of comparisons, of benchmarks and of training."""
 
 from itertools import cycle
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
+from ouagents.benchmarking.scores import Benchmark
 from ouagents.comparison import Comparison
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -59,6 +61,31 @@ def plot_comparison(comparison: Comparison, folder: Path) -> list[Path]:
         figure.savefig(folder / file, dpi=130)
         written.append(folder / file)
     return written
+
+
+def plot_scores(result: Benchmark, path: Path) -> None:
+    """Draw each policy's score over a suite, and its performance profile, with their 95% intervals."""
+    rows = sorted(result.summary(), key=lambda row: -row["score"])
+    figure = Figure(figsize=(10.5, max(3.8, 1.2 + 0.3 * len(rows))), layout="constrained")
+    figure.suptitle(f"{result.suite.name}, seed {result.seed}", parse_math=False)
+    bars, profiles = figure.subplots(1, 2, width_ratios=(2, 3))
+    highest = max(1.0, *(task["score"] for row in rows for task in row["tasks"].values()))
+    thresholds = np.linspace(0, 1.1 * min(highest, max(2.0, rows[0]["score_ci"][1])), 221)
+    styles = zip(cycle(_COLOURS[::-1]), cycle(["-"] * 8 + ["--"] * 8))
+    for place, (row, (colour, dashes)) in enumerate(zip(rows, styles, strict=False)):
+        bars.plot(row["score_ci"], [place] * 2, color=colour, linewidth=10, alpha=0.35, solid_capstyle="butt")
+        bars.plot(row["score"], place, "o", color=colour, fillstyle="full" if dashes == "-" else "none")
+        share, low, high = result.profile(row["policy"], thresholds)
+        profiles.fill_between(thresholds, low, high, color=colour, alpha=0.13, linewidth=0)
+        profiles.plot(thresholds, share, dashes, color=colour)
+    bars.set_yticks(range(len(rows)), [row["policy"] for row in rows], parse_math=False)
+    bars.set(xlabel="score (interquartile mean)", xlim=(0, thresholds[-1]), ylim=(len(rows) - 0.5, -0.5))
+    profiles.set(xlabel="score τ", ylabel="share of tasks and runs that score above τ", xlim=(0, thresholds[-1]))
+    for panel in bars, profiles:
+        panel.axvline(1, color="#666666", linewidth=0.8, linestyle=":")
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.25)
+    figure.savefig(path, dpi=130)
 
 
 def plot_learning(curve: pd.DataFrame, title: str, path: Path) -> None:

@@ -79,5 +79,7 @@ def compare(
             " ".join([result.env_id, *(settings or ()), *(wrappers or ())]) + f": {episodes:,} episodes, seed {seed}"
         )
         note = f"± is a 95% interval. The columns that name {reference} are paired with it, episode by episode."
+        if comparison.pays_for_mere_certainty(environment):
+            note += "\nDo not rank by return or steps: this race pays for making the observer sure, even if wrong."
         shell.print_table(title, *comparison.table(summary), note)
     announce(files)

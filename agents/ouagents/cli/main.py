@@ -1,10 +1,10 @@
 """The `ouagents` command."""
 
-from ouagents.cli import compare, train, watch
+from ouagents.cli import benchmark, compare, train, watch
 from ouenvs.terminal.shell import new_app, run
 
-app = new_app("Compare, train and watch policies on the ouenvs tasks, your own, and other Gymnasium envs.")
-for commands in (compare, train, watch):
+app = new_app("Compare, score, train and watch policies on the ouenvs tasks, your own, and other Gymnasium envs.")
+for commands in (compare, benchmark, train, watch):
     app.add_typer(commands.app)
 
 

@@ -20,9 +20,18 @@ SetOption = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="An argument of the environment, or a training setting."),
 ]
+SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 
 
-def _settings(pairs: list[str] | None, steps: int | None) -> dict[str, Any]:
+def seed_list(text: str) -> list[int]:
+    """Seeds that were typed with commas."""
+    if not all(seed.isdecimal() for seed in split_list(text) or [""]):
+        raise ValueError(f"seeds must be whole numbers with commas, such as 0,1,2, not {text!r}")
+    return [int(seed) for seed in split_list(text) or ()]
+
+
+def training_settings(pairs: list[str] | None, steps: int | None) -> dict[str, Any]:
+    """`--set` and `--steps` together."""
     return shell.parse_settings(pairs) | ({} if steps is None else {"train_steps": steps})
 
 
@@ -48,7 +57,7 @@ def train(
     from ouagents.training.job import Job, command_options
     from ouagents.training.run import run_job
 
-    job = Job.checked(env_id, algo, seed, _settings(settings, steps), deterministic, wrappers or ())
+    job = Job.checked(env_id, algo, seed, training_settings(settings, steps), deterministic, wrappers or ())
     folder = out or Path("runs") / f"{job.environment.name}-{job.algo}-{seed}".replace("/", "-")
 
     def report(row: dict[str, float]) -> None:
@@ -80,17 +89,15 @@ def sweep(
     wrappers: WrapperOption = None,
     out: Annotated[Path | None, typer.Option(help="The sweep's folder. By default runs/ID-sweep.")] = None,
     workers: Annotated[int | None, typer.Option(help="Local processes. By default, one for each usable core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
+    scheduler: SchedulerOption = None,
     as_json: shell.JsonOption = False,
 ) -> None:
     """Train and evaluate over seeds and settings. A rerun does only what is missing."""
     from ouagents import comparison
     from ouagents.sweep import TABLE, missing, plan, run_sweep
 
-    if not all(seed.isdecimal() for seed in split_list(seeds) or [""]):
-        raise ValueError(f"seeds must be whole numbers with commas, such as 0,1,2, not {seeds!r}")
-    varied, numbers = shell.parse_settings(vary, several=True), [int(seed) for seed in split_list(seeds) or ()]
-    fixed = _settings(settings, steps)
+    numbers, varied = seed_list(seeds), shell.parse_settings(vary, several=True)
+    fixed = training_settings(settings, steps)
     runs = plan(env_id, numbers, varied, fixed, algo, split_list(policies), episodes, deterministic, wrappers or ())
     folder = out or Path("runs") / f"{runs[0].environment.name}-sweep".replace("/", "-")
     todo = len(missing(runs, folder))

@@ -1,0 +1,1 @@
+"""The benchmark: a fixed suite of tasks, and one score over them."""
