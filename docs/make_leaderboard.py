@@ -1,59 +1,131 @@
-"""Rewrite leaderboard.md and leaderboard.json: `make leaderboard`."""
+"""Measure the built-in policies, and rewrite leaderboard.json, leaderboard.md and its picture: `make leaderboard`.
+
+Each task's results are saved as it ends, and those that are not measured again are kept.
+"""
 
 import argparse
 import json
+import sys
+import time
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
+import numpy as np
+from leaderboard_page import ARGUMENTS, FEATURED, SEED, TOLD_THE_TRUTH, write_page
+from threadpoolctl import threadpool_limits
 
 import ouagents
 import ouenvs
 from ouagents import comparison
-from ouenvs.terminal.shell import markdown_table, progress
+from ouagents.benchmarking.aggregates import grouped
+from ouagents.benchmarking.entrants import refusal
+from ouagents.benchmarking.suite import BUILT_IN, Suite
+from ouagents.environments import Environment, as_json
+from ouagents.evaluation import run_episodes
+from ouagents.policies.catalog import find_policy
+from ouagents.policies.sets import policy_set
+from ouagents.workers import finish
+from ouenvs.storage import staged
 
 DOCS = Path(__file__).parent
-SEED = 2027  # kept for this page: nothing is trained or tuned on it
-# Slow policies play the first episodes of the same list, and are paired with those.
-EPISODES = {"OUDiscoverLarge-v0": 2000, "OUIdentify-v0": 2000, "OUIntervene-v0": 2000, "BuckleExperiment-v0": 50_000}
-USUAL = 10_000
-PLANNER_EPISODES = {"OUDiscoverLarge-v0": 100, "OUIdentify-v0": 500, "OUIntervene-v0": 500} | dict.fromkeys(
+Board = dict[str, Any]
+# For the ids outside the suite. Slow policies play the first episodes of the same list, and are paired with those.
+USUAL, USUAL_SLOW, PEOPLE = 2000, 100, 10_000
+EPISODES = dict.fromkeys(("OUControl-v0", "OUControlBelief-v0"), 6000) | dict.fromkeys(
+    ("OUDiscover-v0", "OUDiscoverLocal-v0", "OUDiscoverSlow-v0", "BuckleStream-v0", "BuckleJudge-v0"), 10_000
+)
+SLOW_EPISODES = {"OUIdentify-v0": 500, "OUIntervene-v0": 500} | dict.fromkeys(
     ("OUDiscover-v0", "OUDiscoverLocal-v0", "OUDiscoverSlow-v0"), 2000
 )
-CONTROL_EPISODES = 6000
-REFERENCES = ("greedy", "planner", "bayes")
-
-INTRODUCTION = f"""# Leaderboard
-
-`make leaderboard` writes this page, and the same figures to `leaderboard.json`. Every policy plays the episodes of
-evaluation seed {SEED}, on which nothing was trained or tuned. ± is a 95% interval. A column that names a policy is
-paired with it, episode by episode. A slow policy plays only as many of the first episodes as its row says.
-[Policies](policies.md) describes the players.
-
-To measure your own: `ouagents compare ID --policies greedy,YOURS --seed {SEED} --episodes N`.
-"""
-NOTES = {
-    "OUIntervene-v0": "The bare task pays nothing, so here it has `observer=normative`: the return is the bits of 450 "
-    "steps. Every policy learns nearly everything, which is why the discovery tasks are races.",
-    "OUDiscoverLocal-v0": "The local observer can be sure and wrong, so read speed beside accuracy. `ppo` and "
-    "`planner` aim at speed alone.",
-    "OUControlBelief-v0": "The scripted policies keep their own observers, so their rows are those of `OUControl-v0`.",
-}
+ANCHORS = ("greedy", "planner", "bayes", "random")  # a table's policies are paired with the first that it has
 
 
-def board(env_id: str, policies: list[str], episodes: int, **arguments: Any) -> dict[str, Any]:
-    """One table's rows."""
-    reference = next(name for name in REFERENCES if name in policies)
-    slow = PLANNER_EPISODES.get(env_id) if "planner" in policies else None
-    quick = [name for name in policies if not (slow and name == "planner")]
-    rows = ouagents.compare(env_id, quick, episodes, SEED, reference, **arguments).summary()
-    if slow:
-        row = ouagents.compare(env_id, [reference, "planner"], slow, SEED, **arguments).summary()[1]
-        rows.insert(policies.index("planner"), row | {"policy": f"planner ({slow:,} episodes)"})
-    return {"episodes": episodes, "rows": rows}
+def measure(name: str, suite: Suite, board: Board, options: argparse.Namespace) -> tuple[Board, float]:
+    """One table, with the rows that are asked for measured anew; and the seconds of CPU that this took."""
+    began, entry = time.process_time(), next((each for each in suite.tasks + suite.transfer if each.name == name), None)
+    environment = entry.environment if entry else Environment.named(name, ARGUMENTS.get(name, {}))
+    episodes, env = entry.episodes if entry else EPISODES.get(name, USUAL), environment.probe()
+    slow, arguments = policy_set(env).slow, as_json(env.unwrapped.arguments)
+    names = [each for each in ouagents.policy_names(env) if not refusal(each, env)]
+    if entry and entry.arguments:
+        names = [each for each in names if each in FEATURED and each not in slow]
+    if name == "OUControlBelief-v0":  # spare the planners a second, identical run
+        names = ["planner", "ppo"]
+    is_current = board.get("episodes") == episodes and arguments.items() >= board.get("arguments", {}).items()
+    rows = {row["policy"]: row for row in board["rows"] if row["policy"] in names} if is_current else {}
+    networks = {each: getattr(find_policy(each, env), "digest", "")[:12] for each in names}
+    wanted = [each for each in names if options.policies is None or each in options.policies]
+    if options.missing:
+        wanted = [each for each in wanted if each not in rows or rows[each].get("network", "") != networks[each]]
+    anchor, played = next(each for each in ANCHORS if each in names and each not in slow), {}
+
+    def play(policy: str, count: int) -> Any:
+        if (policy, count) not in played:
+            played[policy, count] = run_episodes(environment, policy, count, SEED)
+        return played[policy, count]
+
+    def row_of(policy: str, count: int) -> dict[str, Any]:
+        results = {each: play(each, count) for each in (anchor, policy)}
+        row = comparison.Comparison(name, results, anchor).summary()[-1] | {"network": networks[policy]}
+        return row | ({"groups": grouped(results[policy].episodes["return"].to_numpy())} if entry else {})
+
+    with threadpool_limits(1):
+        if wanted and anchor in rows and abs(row_of(anchor, episodes)["return"] - rows[anchor]["return"]) > 1e-3:
+            wanted = list({*wanted, *rows})  # the policy that they are paired with has changed
+        for policy in {anchor, *wanted} - set(slow) if wanted else ():
+            rows[policy] = row_of(policy, episodes)
+        for policy in set(wanted) & set(slow):
+            count = min(options.slow_episodes or SLOW_EPISODES.get(name, USUAL_SLOW), episodes)
+            rows[policy] = row_of(policy, count) | {"episodes": count}
+            if entry:  # so few episodes are lucky or unlucky, and the best quick policy shows by how much
+                best = best_quick(list(rows.values()))
+                lead = play(policy, count).episodes["return"] - play(best["policy"], count).episodes["return"]
+                returns = best["return"] + lead.to_numpy()
+                rows[policy] |= comparison.flattened({"adjusted": comparison.mean_interval(returns)})
+                rows[policy]["groups"] = grouped(returns)
+    board = {"episodes": episodes, "arguments": arguments, "rows": [rows[each] for each in names if each in rows]}
+    return board, time.process_time() - began
 
 
-def people(data: Path | None) -> dict[str, Any]:
+def best_quick(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    """The row with the highest return, among those that played every episode and were not told the truth."""
+    fair = [row for row in rows if "episodes" not in row and row["policy"] not in TOLD_THE_TRUTH]
+    return max(fair, key=lambda row: row["return"])
+
+
+def fix_references(suite: Suite, boards: dict[str, Board]) -> None:
+    """Rewrite the suite's ceilings from its tasks, and its references from the best policies.
+
+    A slow policy plays few episodes, so it sets a reference only if its whole interval is above the best quick one.
+    """
+    stored = json.loads(BUILT_IN.read_bytes())
+    for part in ("tasks", "transfer"):
+        stored[part] = []
+        for entry in getattr(suite, part):
+            if not (rows := boards.get(entry.name, {}).get("rows")):
+                raise SystemExit(f"{entry.name} has no results yet: measure it with --missing")
+            quick = best_quick(rows)
+            ahead = [row for row in rows if row.get("adjusted_ci", [-np.inf])[0] > quick["return"]]
+            fair = [(row["adjusted"], row["policy"]) for row in ahead if row["policy"] not in TOLD_THE_TRUTH]
+            reference, policy = max([(quick["return"], quick["policy"]), *fair])
+            ceiling = round(float(entry.environment.probe().unwrapped.ceiling), 5)
+            fixed = replace(entry, ceiling=ceiling, reference=round(reference, 5), reference_policy=policy)
+            stored[part].append({key: value for key, value in asdict(fixed).items() if value != {}})
+    lines = [f'  "{key}": {_spread(value)}' for key, value in stored.items()]
+    with staged(BUILT_IN, Suite.load) as draft:
+        draft.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+
+
+def _spread(value: Any) -> str:
+    """JSON with a line for each member."""
+    if isinstance(value, list) and value:
+        return "[\n" + ",\n".join(f"    {json.dumps(each)}" for each in value) + "\n  ]"
+    return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", "\n  ")
+
+
+def people(data: Path | None) -> Board:
     """The participants beside the policies, on the paper's networks."""
     trials = ouagents.evaluate_recordings(ouenvs.read_authors_data(data))
     by_person = trials.groupby("participant")[list(comparison.MEASURES)].mean()
@@ -61,38 +133,54 @@ def people(data: Path | None) -> dict[str, Any]:
     rows = [{"policy": f"{len(by_person)} people, {len(trials)} trials", **comparison.flattened(figures)}]
     for env_id, label in (("OUDiscover-v0", "{}"), ("OUDiscoverSlow-v0", "{}, slow hand")):
         for name in ["passive", "hold-and-swing", "greedy", "ppo"][env_id != "OUDiscover-v0" :]:
-            table = ouagents.evaluate(env_id, name, USUAL, SEED, networks="paper")
+            table = ouagents.evaluate(env_id, name, PEOPLE, SEED, networks="paper")
             rows.append({"policy": label.format(name), **comparison.flattened(comparison.estimates(table))})
-    return {"episodes": USUAL, "rows": rows}
+    return {"episodes": PEOPLE, "rows": rows}
 
 
-def section(title: str, note: str, table: dict[str, Any]) -> str:
-    text = " ".join(filter(None, [f"{table['episodes']:,} episodes.", note]))
-    return f"## {title}\n\n{text}\n\n{markdown_table(*comparison.table(table['rows']))}\n"
+def parse_options() -> argparse.Namespace:
+    parser, listed = argparse.ArgumentParser(description=__doc__), partial(str.split, sep=",")
+    parser.add_argument("--tasks", type=listed, help="Only these, with commas: ids, 'suite', 'people' or 'none'.")
+    parser.add_argument("--policies", type=listed, help="Only these, with commas.")
+    parser.add_argument(
+        "--missing", action="store_true", help="Only rows that are absent, or whose network or task changed."
+    )
+    parser.add_argument("--slow-episodes", type=int, help=f"For slow planners. By default {USUAL_SLOW} in the suite.")
+    parser.add_argument(
+        "--fix-references", action="store_true", help="Then set the suite's scale. It changes all scores."
+    )
+    parser.add_argument("--workers", type=int, help="Processes. By default, one for each usable core.")
+    parser.add_argument("--data", type=Path, help="The authors' ppt_data_cvct.RData. By default it is downloaded.")
+    return parser.parse_args()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="The authors' ppt_data_cvct.RData. By default it is downloaded.")
-    boards = {"people": people(parser.parse_args().data)}
-    with progress("tasks", len(ouenvs.IDS)) as advance:
-        for env_id in ouenvs.IDS:
-            names, episodes = ouagents.policy_names(gym.make(env_id)), EPISODES.get(env_id, USUAL)
-            if env_id == "OUControlBelief-v0":  # spare the planners a second, identical run
-                names = ["planner", "ppo"]
-            arguments = {"observer": "normative"} if env_id == "OUIntervene-v0" else {}
-            boards[env_id] = board(env_id, names, CONTROL_EPISODES if "Control" in env_id else episodes, **arguments)
-            advance(1)
-    about_people = (
-        "The participants of Davis, Bramley & Rehder (2020) were not asked to race: the first row says when the "
-        "normative observer, watching what they did, was sure. Its intervals are over people, and it is not paired. "
-        "The policies play `networks=paper`; a slow hand moves 20 a step, as in `OUDiscoverSlow-v0`."
-    )
-    sections = [section(env_id, NOTES.get(env_id, ""), boards[env_id]) for env_id in ouenvs.IDS]
-    sections.insert(2, section("OUDiscover-v0 on the paper's networks, with people", about_people, boards["people"]))
-    (DOCS / "leaderboard.md").write_text("\n".join([INTRODUCTION, *sections]), encoding="utf-8")
-    rounded = json.loads(json.dumps({"seed": SEED, **boards}), parse_float=lambda text: round(float(text), 5))
-    (DOCS / "leaderboard.json").write_text(json.dumps(rounded) + "\n")
+    options, suite, file = parse_options(), Suite.load(), DOCS / "leaderboard.json"
+    stored, ids = json.loads(file.read_bytes()), set()
+    for typed in options.tasks or [*ouenvs.IDS, "people"]:
+        groups = {"suite": [task.id for task in suite.tasks], "people": ["people"], "none": []}
+        ids.update(groups[typed] if typed in groups else [ouenvs.checked_id(typed)])
+    names = [name for name in ouenvs.IDS if name in ids] + [each.name for each in suite.transfer if each.id in ids]
+    boards = {
+        name: stored[name] for name in ("people", *ouenvs.IDS, *(t.name for t in suite.transfer)) if name in stored
+    }
+
+    def save(name: str, board: Board) -> None:
+        boards[name] = json.loads(json.dumps(board), parse_float=lambda text: round(float(text), 5))
+        with staged(file) as draft:
+            draft.write_text(json.dumps({"seed": SEED, **boards}) + "\n")
+
+    def keep(index: int, result: tuple[Board, float]) -> None:
+        save(names[index], result[0])
+        print(f"{names[index]}: {result[1]:.0f} s", file=sys.stderr)
+
+    if "people" in ids and options.policies is None and not (options.missing and "people" in boards):
+        save("people", people(options.data))
+    if calls := [partial(measure, name, suite, boards.get(name, {}), options) for name in names]:
+        finish(calls, keep, file, options.workers, None, lambda index: None)
+    if options.fix_references:
+        fix_references(suite, boards)
+    write_page(Suite.load(), boards, DOCS)
 
 
 if __name__ == "__main__":
