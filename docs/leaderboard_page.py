@@ -79,8 +79,11 @@ many of the first episodes as its row says. To measure your own:
 
 
 def featured(suite: Suite, boards: dict[str, Any]) -> Benchmark:
-    """The stored results of the main policies, as those of a benchmark."""
-    outcomes: dict[str, dict[str, Any]] = {policy: {} for policy in FEATURED}
+    """The stored results of the main policies, as those of a benchmark. One is shown once all of its are in."""
+    waiting = {
+        each for entry in suite.tasks + suite.transfer for each in boards.get(entry.name, {}).get("unmeasured", ())
+    }
+    outcomes: dict[str, dict[str, Any]] = {policy: {} for policy in FEATURED if policy not in waiting}
     for entry in suite.tasks + suite.transfer:
         for row in boards.get(entry.name, {}).get("rows", ()):
             if row["policy"] in outcomes and "groups" in row:
@@ -99,7 +102,9 @@ def scale(suite: Suite, boards: dict[str, Any]) -> str:
         scores = {
             row["policy"]: float(entry.score(_estimate(row))) for row in boards.get(entry.name, {}).get("rows", ())
         }
-        if not scores or max(scores.values()) - min(scores.values()) < LEAST_SPREAD:
+        if waiting := boards.get(entry.name, {}).get("unmeasured"):
+            print(f"{entry.name} has no results of {', '.join(waiting)}: use --missing", file=sys.stderr)
+        elif not scores or max(scores.values()) - min(scores.values()) < LEAST_SPREAD:
             print(f"{entry.name} separates no policies: measure more, or leave it out of the suite", file=sys.stderr)
         simple = [(score, policy) for policy, score in scores.items() if not policy.startswith(NOT_SIMPLE)]
         ends = [f"{entry.ceiling:.2f}", f"{entry.reference:.2f}", entry.reference_policy]

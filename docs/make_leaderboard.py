@@ -86,6 +86,7 @@ def measure(name: str, suite: Suite, board: Board, options: argparse.Namespace) 
                 rows[policy] |= comparison.flattened({"adjusted": comparison.mean_interval(returns)})
                 rows[policy]["groups"] = grouped(returns)
     board = {"episodes": episodes, "arguments": arguments, "rows": [rows[each] for each in names if each in rows]}
+    board["unmeasured"] = [each for each in names if each not in rows]
     return board, time.process_time() - began
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import ouagents
+import ouenvs
 from ouagents.benchmarking import runs
 from ouagents.benchmarking.suite import Suite
 from ouagents.cli.main import app
@@ -54,6 +55,7 @@ def test_the_suite_agrees_with_its_tasks_and_with_the_leaderboard():
         (row,) = (row for row in boards[entry.name]["rows"] if row["policy"] == entry.reference_policy)
         assert entry.score(row.get("adjusted", row["return"])) == pytest.approx(1, abs=1e-3)
     assert "OUDiscoverLocal-v0" in suite.left_out
+    assert sorted([*suite.left_out, *(task.id for task in suite.tasks)]) == sorted(ouenvs.IDS)
 
 
 def test_the_leaderboard_follows_its_results_and_ranks_no_local_race(monkeypatch):
