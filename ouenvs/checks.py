@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import math
+import re
 from collections.abc import Collection, Iterable, Mapping
 from numbers import Integral, Real
 from types import ModuleType
@@ -57,6 +58,21 @@ def known(kind: str, given: Iterable[str], options: Collection[str]) -> None:
     """Refuse any name that is not one of `options`."""
     for name in given:
         choice(kind, name, options)
+
+
+def with_values(text: str) -> tuple[str, dict[str, float]]:
+    """A name, and any numbers in brackets after it.
+
+    >>> with_values("focused(decay=0.4, weight=1)")
+    ('focused', {'decay': 0.4, 'weight': 1.0})
+    """
+    if not isinstance(text, str) or not (found := re.fullmatch(r"(.+?)\s*\(([^()]*)\)", text.strip())):
+        return text, {}
+    try:
+        pairs = [pair.split("=") for pair in found[2].split(",") if pair.strip()]
+        return found[1], {key.strip(): float(value) for key, value in pairs}
+    except ValueError:
+        raise ValueError(f"write the values in {text!r} as {found[1]}(name=number, ...)") from None
 
 
 def array(name: str, value: Any, gaps: bool = False) -> NDArray[np.float64]:

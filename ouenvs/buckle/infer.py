@@ -64,7 +64,8 @@ def infer_stream(
         cause: (trials,) 0s and 1s.
         effect: (trials,) 0s and 1s.
         hidden: (trials,) the hidden cause where it was seen: 0, 1, or −1 for unseen. By default it never was.
-        observer: "normative", or "local", which ignores `hidden`.
+        observer: "normative", or "local", which ignores `hidden`. With "normative(forgetting=0.05)", each trial
+            takes that share off the weight of those before it, and then their order matters.
         hidden_rate: The chance that the hidden cause is present in a trial, where that is known, as it is in the
             environments. The effect can then come without the cause no more often than this. By default the base
             rate is free: the effect's rates with and without the cause are one uniform number if there is no link,
@@ -83,7 +84,7 @@ def infer_stream(
     if ((seen == 0) & ~causes & effects).any():
         raise ValueError("a trial has the effect with neither cause, which the model holds impossible")
     checks.integer("the number of trials", len(causes), 0, MAX_TRIALS)
-    checks.choice("observer", observer, BUCKLE.observers)
+    observer, forgetting = named_observer(observer)
     rate = None if hidden_rate is None else checks.positive("hidden_rate", hidden_rate, 1)
     if rate and unexplained_excess(causes, effects, rate) > 4:
         warnings.warn(
@@ -93,7 +94,8 @@ def infer_stream(
         )
     if rate is None and observer == "local":  # it ignores peeks, but must learn the base rate like the other
         seen, observer = np.full(causes.shape, -1), "normative"
-    counts = np.bincount(4 * (seen.astype(int) + 1) + cell_of(causes, effects), minlength=KINDS)
+    remembered = (1 - forgetting) ** np.arange(len(causes))[::-1]
+    counts = np.bincount(4 * (seen.astype(int) + 1) + cell_of(causes, effects), remembered, KINDS)
 
     log_masses: list[float] = []
     log_evidence, means = [], []
@@ -109,6 +111,13 @@ def infer_stream(
     return StreamPosterior(np.array(log_evidence), q_observed, q_hidden)
 
 
+def named_observer(observer: str) -> tuple[str, float]:
+    """The name and the forgetting in "local" or "local(forgetting=0.05)"."""
+    name, values = checks.with_values(observer)
+    checks.known(f"value of the {checks.choice('observer', name, BUCKLE.observers)} observer", values, ["forgetting"])
+    return name, checks.number("forgetting", values.get("forgetting", 0.0), 0, 1)
+
+
 def unexplained_excess(cause: NDArray[np.bool_], effect: NDArray[np.bool_], hidden_rate: float) -> float:
     """By how many standard deviations the effects without the cause outnumber the most that the model expects."""
     alone = effect[~cause]
@@ -117,20 +126,20 @@ def unexplained_excess(cause: NDArray[np.bool_], effect: NDArray[np.bool_], hidd
     )
 
 
-def log_weights(nodes: Worlds, counts: NDArray[np.int64], hidden_rate: float, observer: str) -> NDArray[np.float64]:
+def log_weights(nodes: Worlds, counts: NDArray[np.integer | np.floating], hidden_rate: float, observer: str) -> NDArray[np.float64]:
     """Prior times likelihood at each node, as logs, given the number of trials of each kind."""
     kinds = np.flatnonzero(counts)
     return nodes.log_prior + counts[kinds] @ log_chances(nodes, kinds, hidden_rate, observer)
 
 
-def _free_log_weights(nodes: Worlds, counts: NDArray[np.int64]) -> NDArray[np.float64]:
+def _free_log_weights(nodes: Worlds, counts: NDArray[np.integer | np.floating]) -> NDArray[np.float64]:
     """As `log_weights`, where `q_hidden` stands for a base rate w that may be anything."""
     width = np.count_nonzero(nodes.q_observed == nodes.q_observed[0])  # the grid is (strengths, width)
     # Two uniform rates give w the density 2 (1 − w) under a generative link and 2 w under a preventive one. A flat
     # density would favour a generative link wherever the effect always comes, with or without the cause.
     tilt = np.log1p(np.sign(nodes.q_observed[0]) * (1 - 2 * nodes.q_hidden[:width]))
 
-    def tilted(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+    def tilted(counts: NDArray[np.integer | np.floating]) -> NDArray[np.float64]:
         return log_weights(nodes, counts, 1.0, "normative").reshape(-1, width) + tilt
 
     unseen = np.where(np.arange(KINDS) < 4, counts, 0)

@@ -20,7 +20,7 @@ from ouenvs._simd.memory import Rows, as_numbers, as_rows
 from ouenvs._simd.state import Field, Lanes, Scratch, Table, tile_count
 from ouenvs._simd.vectors import WIDTH, Vec, floats, lane_max, lane_sum, where
 from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, log_chances, node_count, worlds
-from ouenvs.buckle.infer import StreamPosterior
+from ouenvs.buckle.infer import StreamPosterior, named_observer
 from ouenvs.buckle.streams import cell_of
 from ouenvs.buckle.world import effect_probability
 from ouenvs.core.observer import Observer
@@ -46,6 +46,9 @@ def _log_weights(o: Any, lane: int, machine: int, kind: int, carried: Rows) -> N
         logs[row] = log_prior[row]
     if kind < 0:
         return
+    if o.forgetting > 0:
+        for each in range(KINDS):
+            counts[each * WIDTH] *= 1 - o.forgetting
     counts[kind * WIDTH] += 1
     switch_prob = as_numbers(o.switch_prob)[lane]
     log_chances = as_rows(o.log_chances) + as_numbers(o.rate_place)[lane] * KINDS * o.rows
@@ -178,12 +181,17 @@ class StreamObserver(Observer):
         return self._structures, self._nodes.log_prior, self._log_chances(self.current.hidden_rate[0])
 
     def _log_chances(self, hidden_rate: float) -> NDArray[np.float64]:
-        return log_chances(self._nodes, np.arange(KINDS), hidden_rate, str(self.settings.observer))
+        return log_chances(self._nodes, np.arange(KINDS), hidden_rate, self.settings.name)
+
+    def _check_values(self) -> None:
+        self._forgetting = named_observer(str(self.settings.observer))[1]
 
     def _check(self, current: SimpleNamespace) -> None:
         trials, switches = self.model.trials, current.switch_prob.any()
         if self.settings.gain == "truth" and switches:
             raise ValueError("gain='truth' needs a truth that stays put: set switch_prob=0, or use another gain")
+        if self._forgetting and switches:
+            raise ValueError("an observer that allows for switch_prob discounts old trials already: drop forgetting")
         if current.trials.max() > trials:
             raise ValueError(f"this observer's grid was made for {trials} trials: make the env with the most trials")
         carried = 4 * self.model.machines * switches * tile_count(self.lanes) * WIDTH
@@ -196,7 +204,7 @@ class StreamObserver(Observer):
 
     def _fields(self) -> list[Mapping[str, Field]]:
         lanes, machines, trials = self.lanes, self.model.machines, self.model.trials
-        parts = [_padded(next(worlds(structure, trials, str(self.settings.observer)))) for structure in STRUCTURES]
+        parts = [_padded(next(worlds(structure, trials, self.settings.name))) for structure in STRUCTURES]
         nodes = self._nodes = Worlds(*np.hstack(parts))
         self._structures = np.repeat(range(3), [len(part.log_prior) for part in parts])
         rows, self._dtype = len(nodes.log_prior) // WIDTH, np.float64 if trials > _LONG else np.float32
@@ -206,6 +214,7 @@ class StreamObserver(Observer):
         self.low = np.tile(-np.eye(BELIEF_SIZE, dtype=np.float32)[_STRENGTHS], machines) + 0
         own: dict[str, Field] = {
             "machines": machines,
+            "forgetting": self._forgetting,
             "rows": rows,
             "starts": Table(np.cumsum([0] + [len(part.log_prior) // WIDTH for part in parts]), np.int64),
             "log_prior": Table(nodes.log_prior, self._dtype),

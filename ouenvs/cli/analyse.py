@@ -68,7 +68,9 @@ def infer(
         str | None, option("A column that lists held variables, or FLAGS=VARIABLE for 0s and 1s; or 'none'.", "A,...")
     ] = None,
     kind: Annotated[str | None, option("What the file holds, if not what it is taken for.", "series|trials")] = None,
-    observer: Annotated[str, typer.Option(help=f"{' or '.join(_OBSERVERS)}.")] = "normative",
+    observer: Annotated[
+        str, typer.Option(help=f"{', '.join(_OBSERVERS)}; or such as 'local(forgetting=0.01)'.")
+    ] = "normative",
     top: Annotated[int, typer.Option(min=1, max=1000, help="How many of the best graphs to list.")] = 5,
     decimal: Annotated[str | None, option("The decimal mark, where the file leaves it unclear.", ".|,")] = None,
     encoding: Annotated[str, option("The file's encoding, if it is not UTF-8.")] = "utf-8-sig",

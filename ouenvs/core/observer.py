@@ -28,7 +28,8 @@ class ObserverSettings(Settings):
     """Who watches an episode, and what is paid for what it learns.
 
     Attributes:
-        observer: "normative" weighs whole structures; "local" judges each link alone. Or your own subclass of
+        observer: "normative" weighs whole structures; "local" judges each link alone; a family may name more.
+            A name may carry values, as "local(forgetting=0.01)" does. Or your own subclass of
             `Observer`: the class, "module:Class" or "file.py:Class".
         gain: In bits a step: "entropy" is the drop in entropy, "surprise" the KL divergence of the new
             posterior from the last, and "truth" the rise in the log posterior of the true structure. Or
@@ -59,6 +60,11 @@ class ObserverSettings(Settings):
         if not isinstance(self.observer, str) or ":" in self.observer:
             checks.settle(self, {"observer": loading.subclass_name("observer", self.observer, Observer)})
         checks.settle(self, clean)
+
+    @property
+    def name(self) -> str:
+        """The observer's name, without any values."""
+        return checks.with_values(str(self.observer))[0]
 
 
 class Reading(NamedTuple):
@@ -107,6 +113,7 @@ class Observer:
         self._task, self.lanes, self.offset = task, lanes or task.lanes, offset
         self.shared = task.shared if lanes is None else task.shared.blank(lanes)
         self.lane_settings, self._followed = LaneSettings(settings, self.lanes), task.current
+        self._check_values()
         self.model: Any = self._assume(task.lane_settings.made, settings.assumed or {})
         if settings.assumed:  # as they were checked, and so as JSON values
             assumed = {name: value for name, value in as_arguments(self.model).items() if name in settings.assumed}
@@ -296,6 +303,12 @@ class Observer:
 
     # What a built-in observer fills in.
 
+    def _check_values(self) -> None:
+        """Refuse any values in its name that it does not take."""
+        checks.known(
+            f"value of the {self.settings.name} observer", checks.with_values(str(self.settings.observer))[1], ()
+        )
+
     def _assume(self, made: Settings, assumed: Mapping[str, Any]) -> Any:
         """The task's arguments as this observer takes them to be."""
         checks.known("argument to assume", assumed, self._task.lane_settings.adjustable)
@@ -336,6 +349,6 @@ class _Prepared:
 
 def new_observer(task: Task, settings: ObserverSettings, lanes: int | None = None, offset: int = 0) -> Observer:
     """The observer that `settings` name, for this task. The arguments are those of `Observer`."""
-    name, named = str(settings.observer), task.family.observers
+    name, named = settings.name, task.family.observers
     kind = loading.load(name if ":" in name else named[checks.choice("observer", name, named)])
     return kind(task, settings, lanes, offset)

@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
+from ouenvs.ou.attention import Attention
 from ouenvs.ou.estimate import DECISIVE, checked_model
+from ouenvs.ou.events import event_log_weights
 from ouenvs.ou.hidden.kalman import check_room
 from ouenvs.ou.hidden.series import weigh_hidden
-from ouenvs.ou.hypotheses import OBSERVERS, SMALLER, hypotheses
+from ouenvs.ou.hypotheses import SMALLER, hypotheses
 from ouenvs.ou.likelihood import ou_draws
 from ouenvs.ou.links import PLAIN_LAGS, PLAIN_SHAPES, Shape
 from ouenvs.ou.model import MAX_RATIO, OUModel, check_rounding
 from ouenvs.ou.posterior import Posterior
-from ouenvs.ou.series_likelihood import ROUNDING, filtered, log_likelihoods
+from ouenvs.ou.series_likelihood import ROUNDING, filtered, log_likelihoods, weighted_log_likelihoods
 
 
 def infer(
@@ -44,7 +46,7 @@ def infer(
     Args:
         values: (T, n) values, one row a step. NaN is a gap: the steps that need that value are left out.
         held: (T, n) flags: `held[t, i]` says that a hand set `values[t, i]`. By default nothing was held.
-        observer: "normative" or "local".
+        observer: "normative", "local", "focused" or "event", with any values, as in "focused(decay=0.4)".
         omega: The share of the way to its attractor that a variable moves in a step; or a list of the values
             that each variable may have.
         sigma: The standard deviation of a step's noise; or likewise a list. One that is lost in the rounding of
@@ -89,7 +91,14 @@ def infer(
             raise ValueError(
                 "with hidden=1, the default omega and sigma are checked for at most 3 variables: give both"
             )
-    posterior, evidence = _weigh(model, checks.choice("observer", observer, OBSERVERS), parameters, series, flags)
+    attention = Attention.of(observer)
+    if attention.name == "event":  # it assumes no dynamics, so there are none to check
+        space = hypotheses(replace(model, **{name: getattr(OUModel, name) for name in model.features}), "local")
+        return Posterior(
+            space, event_log_weights(space, series, flags, np.array([attention.threshold]), attention.guess)[0]
+        )
+    attention.check(model)
+    posterior, evidence = _weigh(model, observer, parameters, series, flags)
     if len(given) == 2:
         return posterior
     is_exact = (observer, parameters) == ("normative", "known")
@@ -98,7 +107,7 @@ def infer(
         return posterior
     after = np.where(flags[1:], np.nan, series[1:])
     exact = posterior if is_exact else None
-    fitted = checked_model(model, observer, series[:-1], after, omega is None, sigma is None, exact)
+    fitted = checked_model(model, attention.judges, series[:-1], after, omega is None, sigma is None, exact)
     return posterior if fitted == model else _weigh(fitted, observer, parameters, series, flags)[0]
 
 
@@ -114,6 +123,8 @@ def _weigh(
     model: OUModel, observer: str, parameters: str, series: NDArray[np.float64], held: NDArray[np.bool_]
 ) -> tuple[Posterior, float]:
     """The posterior, and the log probability of the series under the model."""
+    attention = Attention.of(observer)
+    observer = attention.judges
     if model.hidden:
         ou_draws(hypotheses(model, "local"), parameters)  # refuses "uncertain"
         seen = _weigh(replace(model, hidden=0), observer, parameters, series, held) if observer == "local" else None
@@ -124,7 +135,10 @@ def _weigh(
     checks.fits_in_memory("this posterior", size, SMALLER)
     inputs = None if model.forms.is_plain else model.forms.inputs(series[:-1], model.bound)
     arguments = space, ou_draws(space, parameters), series[:-1], np.where(held[1:], np.nan, series[1:]), inputs
-    logs = filtered(*arguments) if model.switch_prob else log_likelihoods(*arguments)
+    if attention.is_limited:
+        logs = weighted_log_likelihoods(attention.step_weights(space, held), *arguments)
+    else:
+        logs = filtered(*arguments) if model.switch_prob else log_likelihoods(*arguments)
     peaks = logs.max(-1, keepdims=True)
     logs = logs - peaks + (0 if model.switch_prob else space.log_prior[space.depth])
     posterior = Posterior(space, logs)

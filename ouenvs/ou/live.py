@@ -1,4 +1,4 @@
-"""The compiled observer of an OU network, normative or local: it takes each factor through `update.py`."""
+"""The compiled observer of an OU network, normative, local or focused: it takes each factor through `update.py`."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,6 +15,7 @@ from ouenvs._simd.state import Field, Lanes, Scratch, Table, baked_if
 from ouenvs._simd.vectors import Vec, doubles, floats, where
 from ouenvs.core.observer_kernel import TRUTH_GAIN, observer_kernel
 from ouenvs.core.settings import Array, compact
+from ouenvs.ou.attention import Attention, next_focus
 from ouenvs.ou.dynamics import options_of
 from ouenvs.ou.likelihood import likelihood_fields, ou_draws, ou_parameters, step_cost
 from ouenvs.ou.links import fill_inputs, remember
@@ -35,6 +36,20 @@ def _inputs(o: Any) -> Rows:
     return o.inputs if o.has_forms else o.recent
 
 
+@only_with("focus")
+def _attend(o: Any, factor: int, place: int) -> None:
+    focus = o.focus[o.causes[factor * o.slots]] if o.is_focused else floats(1)
+    in_block(o, o.step_weight, place)[0] = focus * o.evidence_weight
+    in_block(o, o.moves, place)[0] = o.stepped[0]
+
+
+@only_with("focus")
+def _shift_focus(o: Any) -> None:
+    for i in range(o.n):
+        shifted = next_focus(where(o.began[0], 0.0, o.focus[i]), o.flags[i], o.decay)
+        o.focus[i] = where(o.began[0] | o.stepped[0], shifted, o.focus[i])
+
+
 @inline
 def _gather(o: Any, factor: int, place: int) -> None:
     """Hand one factor its part of the step."""
@@ -42,6 +57,7 @@ def _gather(o: Any, factor: int, place: int) -> None:
     in_block(o, o.before, place)[0], in_block(o, o.after, place)[0] = o.recent[effect], o.numbers[effect]
     in_block(o, o.free, place)[0] = o.stepped[0] & ~o.flags[effect]  # a held variable's step is no evidence
     in_block(o, o.starts, place)[0] = o.began[0]
+    _attend(o, factor, place)
     if o.switches:
         in_block(o, o.moves, place)[0] = o.stepped[0] & (o.switch_prob[0] > 0)
     if o.gain_kind == TRUTH_GAIN and o.pairs > 1:
@@ -120,6 +136,7 @@ def _learn(o: Any) -> tuple[Vec, Vec, Vec, Vec]:
             _show(o, first + place, place)
     if o.has_forms:
         remember(o, o.numbers, o.began[0], o.stepped[0])
+    _shift_focus(o)
     for i in range(o.n):
         o.recent[i] = where(o.began[0] | o.stepped[0], o.numbers[i], o.recent[i])
     return entropy, best, surprise, truth
@@ -188,6 +205,9 @@ class LiveObserver(SliderObserver):
             "change": Scratch(space.no_link + space.pairs),
             "belief": Scratch(len(self.low)),
         }
+        if (attention := Attention.of(str(self.settings.observer))).is_limited:
+            own |= {"focus": Lanes(lanes, n), "is_focused": attention.name == "focused", "step_weight": packed(1)}
+            own |= {"decay": attention.decay, "evidence_weight": attention.weight, "forgetting": attention.forgetting}
         likelihood = likelihood_fields(space, self._draws, np.float32)
         del likelihood["parameters"]  # each lane has its own
         return [likelihood, packing.fields(), model.forms.fields(n, lanes, np.float32, not model.features), own]

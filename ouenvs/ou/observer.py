@@ -44,7 +44,7 @@ class SliderObserver(Observer):
     @cached_property
     def hypotheses(self) -> Hypotheses:
         """Each factor's effect and candidate causes, and the configurations."""
-        space = hypotheses(self.model, "local" if self.settings.observer == "local" else self.judges)
+        space = hypotheses(self.model, "local" if self.settings.name in ("local", "focused") else self.judges)
         checks.fits_in_memory(
             f"{self.lanes:,} {space.observer} observers of {self.model.n} variables",
             (self.lanes * len(space.effects) + 80) * (space.size + 1) * self._bytes_per_option
@@ -137,6 +137,9 @@ class SliderObserver(Observer):
         return self.settings.gain == "truth" or not {"strengths", "link_prob", "max_parents"} & set(
             self.settings.assumed or ()
         )
+
+    def _check_values(self) -> None:
+        """Only a named observer has any, and they were checked when its class was chosen."""
 
     def _assume(self, made: Any, assumed: Mapping[str, Any]) -> OUModel:
         checks.known(

@@ -42,21 +42,40 @@ def log_likelihoods(
     return totals
 
 
+def weighted_log_likelihoods(
+    weights: Floats, space: Hypotheses, draws: Draws, before: Floats, after: Floats, inputs: Floats | None = None
+) -> Floats:
+    """`log_likelihoods` as (..., factors, configurations) sums, under (..., factors, steps) weights."""
+    totals = np.zeros((*weights.shape[:-1], space.size))
+    for factor, steps, usable, likelihoods in _step_by_step(space, draws, before, after, inputs):
+        totals[..., factor, :] += weights[..., factor, steps][..., usable] @ likelihoods.T
+    return totals
+
+
 def filtered(space: Hypotheses, draws: Draws, before: Floats, after: Floats, inputs: Floats | None = None) -> Floats:
     """(factors, configurations) the log of P(configuration at the last step, all steps), where causes can change."""
-    fields, log_prior = likelihood_fields(space, draws, np.float64), space.log_prior[space.depth]
-    logs, chunk = np.tile(log_prior, (len(space.effects), 1)), max(_CHUNK // space.size // space.model.n, WIDTH)
-    prior = np.exp(log_prior).reshape(space.pairs, -1) * space.pairs
+    log_prior = space.log_prior[space.depth]
+    logs, prior = np.tile(log_prior, (len(space.effects), 1)), np.exp(log_prior).reshape(space.pairs, -1) * space.pairs
+    for factor, _, usable, likelihoods in _step_by_step(space, draws, before, after, inputs):
+        _forward(logs[factor].reshape(prior.shape), prior, space.model.switch_prob, likelihoods, usable)
+    return logs
+
+
+def _step_by_step(
+    space: Hypotheses, draws: Draws, before: Floats, after: Floats, inputs: Floats | None
+) -> Iterator[tuple[int, slice, NDArray[np.bool_], Floats]]:
+    """A factor, a run of steps, which of them count, and their (configurations, steps that count) log likelihoods."""
+    fields, chunk = likelihood_fields(space, draws, np.float64), max(_CHUNK // space.size // space.model.n, WIDTH)
     for first in range(0, len(before), chunk):
-        series = (None if each is None else each[first : first + chunk] for each in (before, after, inputs))
+        run = slice(first, first + chunk)
+        series = (None if each is None else each[run] for each in (before, after, inputs))
         for group, steps, usable in _steps_by_group(space, *series):  # type: ignore[arg-type]
             out = np.empty((len(group), space.size, len(steps)))
             if len(steps):
                 rows = np.column_stack([steps, _is_censored(steps, space)])
                 _program(_each_step, space, draws, fields, rows, len(group)).run(out)
             for factor, likelihoods in zip(group, out, strict=True):
-                _forward(logs[factor].reshape(prior.shape), prior, space.model.switch_prob, likelihoods, usable)
-    return logs
+                yield factor, run, usable, likelihoods
 
 
 @jit

@@ -17,9 +17,10 @@ from ouenvs.ou.likelihood import weigh_step
 @inline
 def update(o: Any, log_weights: Rows, weights: Rows) -> Vec:
     """Posterior ∝ last posterior × likelihood; or the prior, at the start of an episode. Returns the largest weight."""
-    free, starts, after = o.free[0] > 0, o.starts[0] > 0, o.after[0]
-    weigh_step(o, o.cause_values, o.before[0], after, free & (abs(after) >= o.bound[0]))
-    peak = floats(IMPOSSIBLE)
+    starts, after = o.starts[0] > 0, o.after[0]
+    weigh_step(o, o.cause_values, o.before[0], after, (o.free[0] > 0) & (abs(after) >= o.bound[0]))
+    _discount(o, log_weights)
+    free, peak = o.free[0] > 0, floats(IMPOSSIBLE)
     if o.switches:
         _change(o, log_weights, weights)
     for k in range(o.size):
@@ -27,6 +28,16 @@ def update(o: Any, log_weights: Rows, weights: Rows) -> Vec:
         log_weights[k] = where(starts, o.log_prior[o.depth[k]], posterior)
         peak = max(peak, log_weights[k])
     return peak
+
+
+@only_with("focus")
+def _discount(o: Any, log_weights: Rows) -> None:
+    """Scale the step's log likelihood by the attention paid, and add the pull of forgetting toward the prior."""
+    for k in range(o.size):
+        prior = o.log_prior[o.depth[k]]
+        forgotten = where(prior > IMPOSSIBLE / 2, o.forgetting * (prior - log_weights[k]), 0.0)
+        o.log_likelihood[k] = where(o.free[0] > 0, o.step_weight[0] * o.log_likelihood[k], 0.0) + forgotten
+    o.free[0] = o.moves[0]  # a held effect's causes are forgotten too
 
 
 @only_with("inputs")

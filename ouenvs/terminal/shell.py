@@ -99,7 +99,7 @@ def _split(text: str) -> list[str]:
     """At the commas that are outside brackets and double quotes."""
     parts, depth = [""], 0
     for token in re.findall(r'"(?:\\.|[^"\\])*"|.', text, re.DOTALL):
-        depth += (token in "[{") - (token in "]}")
+        depth += (token in "[{(") - (token in "]})")
         if token == "," and not depth:
             parts.append("")
         else:

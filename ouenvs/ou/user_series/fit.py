@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ouenvs import checks
-from ouenvs.ou.hypotheses import OBSERVERS, Hypotheses, hypotheses
+from ouenvs.ou.attention import Attention
+from ouenvs.ou.hypotheses import Hypotheses, hypotheses
 from ouenvs.ou.infer import check_precision, infer
 from ouenvs.ou.model import OUModel
 from ouenvs.ou.posterior import Posterior
@@ -78,12 +79,12 @@ def fit_series(
 ) -> SeriesFit:
     """Which variables predict which, in a series from anywhere? What is not given is estimated or averaged over.
 
-    Giving `omega`, `sigma`, a list of `strengths` or the local observer insists on the paper's form.
+    Giving `omega`, `sigma`, a list of `strengths` or any observer but the normative insists on the paper's form.
 
     Args:
         values: (T, n) values, one row a step. NaN is a gap.
         held: (T, n) flags: `held[t, i]` says that a hand set `values[t, i]`.
-        observer: "normative" or "local".
+        observer: Any that `infer` takes.
         runs: (T,) labels, such as people or trials; a run ends where the label changes. All share one network.
         omega: The share of the way to its attractor that a variable moves in a step.
         sigma: The standard deviation of a step's noise.
@@ -100,7 +101,7 @@ def fit_series(
     n, free = len(names), isinstance(strengths, str) and bool(checks.choice("strengths", strengths, ["free"]))
     listed = {} if strengths is None or free else {"strengths": strengths}
     given = {name: value for name, value in (("omega", omega), ("sigma", sigma)) if value is not None} | listed
-    insisted = checks.choice("observer", observer, OBSERVERS) == "local" or bool(given)
+    insisted = Attention.of(observer) != Attention("normative") or bool(given)
     if free and insisted:
         raise ValueError("free strengths go with no omega, no sigma and the normative observer")
     model = OUModel(n=n, link_prob=link_prob, max_parents=max_parents, **given)  # type: ignore[arg-type]
@@ -138,6 +139,8 @@ def fit_series(
         return fit
     # No step leads from one run into the next.
     unknown = flags | np.append(False, labels[1:] != labels[:-1])[:, None]
+    if Attention.of(observer).is_limited and len(set(labels.tolist())) > 1:
+        raise ValueError(f"the observer {observer} follows one run in time: give it one, or use normative or local")
     posterior = infer(series, unknown, observer, **model.assumptions)
     normative = posterior if observer == "normative" else infer(series, unknown, **model.assumptions)
     linked = normative.best != 0
