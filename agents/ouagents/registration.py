@@ -14,3 +14,6 @@ POLICY_SETS = {
     "experiment": "ouagents.buckle.sets:EXPERIMENT",
 }
 """By a task's `policy_set`."""
+
+WORDINGS = {"ou": "ouagents.ou.wording:SliderWording", "buckle": "ouagents.buckle.wording:TrialWording"}
+"""How tasks read in words, by their family's name."""

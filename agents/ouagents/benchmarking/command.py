@@ -12,6 +12,7 @@ from ouagents.benchmarking.runs import Run, play_runs
 from ouagents.benchmarking.scores import Benchmark
 from ouagents.benchmarking.suite import Suite
 from ouagents.comparison import by_name
+from ouagents.language.logs import Log, is_log
 from ouenvs import checks
 from ouenvs.storage import Results
 from ouenvs.terminal import shell
@@ -40,16 +41,16 @@ def benchmark(
     """Score policies on the suite. A task's score is 1 at the best return known, and 0 where it cannot be played.
 
     Args:
-        policies: One, a list, or a dict by name. Each is what `load_policy` takes, or a folder of runs. In a dict by
-            name it may also be a dict that has a policy, or a list of runs, for each id. By default, and without
-            `train`: random, greedy and ppo.
+        policies: One, a list, or a dict by name. Each is what `load_policy` takes, a folder of runs, or the `.eval`
+            log of a language model. In a dict by name it may also be a dict that has a policy, or a list of runs, for
+            each id. By default, and without `train`: random, greedy and ppo.
         train: "ppo" or "sac"; or a function of `env_id`, `seed` and perhaps a scratch folder `out`, that returns a
             policy; or its "module:function". It trains for each task and each of `seeds`.
         seeds: Of the trainings.
         settings: For "ppo" or "sac", changes to each task's training settings, such as `steps`.
         seed: Of the episodes, as in `evaluate`. The leaderboard's is 2027.
         tasks: The ids to play, if not all.
-        episodes: How many of each task, if not the suite's own numbers.
+        episodes: How many of each task, if not the suite's own numbers, or those of a log.
         transfer: Whether to run the tests of transfer too.
         deterministic: Whether a learned policy takes its likeliest action. By default, as its card says.
         suite: The file of a suite of your own.
@@ -68,12 +69,15 @@ def benchmark(
     if settings and train is None:
         raise ValueError(f"{next(iter(settings))} is a setting for training, and nothing is trained: add train")
     named = by_name((USUAL_POLICIES if train is None else ()) if policies is None else policies)
+    logs = {label: Log(policy, seed) for label, policy in named.items() if is_log(policy)}
+    if logs and episodes is None:
+        episodes = min(log.episodes for log in logs.values())
     chosen = whole.part(tasks, episodes, transfer)
-    lineups = _line_up_all(named, whole, chosen)
+    lineups = _line_up_all({label: named[label] for label in named if label not in logs}, whole, chosen)
     if train is not None:
         (label,) = by_name([train])
         lineups[f"trained {label}"] = trainings(train, chosen, seeds, settings or {})
-    if not lineups:
+    if not (lineups or logs):
         raise ValueError("there is no policy to score: name at least one")
     runs = [
         Run(label, policy, chosen.entries_of(task), seed, deterministic)
@@ -85,7 +89,8 @@ def benchmark(
     total = sum(run.episodes for run in runs)
     with shell.progress("episodes", total) if progress else nullcontext(lambda episodes: None) as advance:
         results = play_runs(runs, files.folder / RUNS if files else None, workers, scheduler, advance)
-    outcomes: dict[str, dict[str, list[Any]]] = {label: {} for label in lineups}
+    outcomes: dict[str, dict[str, list[Any]]] = {label: {} for label in named | lineups}
+    outcomes |= {label: log.outcomes(chosen) for label, log in logs.items()}
     for run, played in zip(runs, results, strict=True):
         for name, outcome in played.items():
             outcomes[run.label].setdefault(name, []).append(outcome)

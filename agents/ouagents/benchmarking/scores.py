@@ -15,6 +15,7 @@ from ouagents.comparison import MEASURES
 from ouagents.policies.policy import Array
 
 Table = tuple[list[str], list[list[str]]]
+_MEANS = (*MEASURES, "gain_share", "bad_reply_share")  # the last two are a language model's
 _NO_RUN = "it has no run for this task"
 
 
@@ -65,7 +66,7 @@ class Benchmark:
         return pd.DataFrame(
             {"policy": policy, "task": entry.name, "capability": entry.capability, "run": number}
             | {"transfer": bool(entry.arguments), "score": score}
-            | {name: run[name] for name in MEASURES if name in run}
+            | {name: run[name] for name in _MEANS if name in run}
             for policy, played in self.outcomes.items()
             for entry in self.suite.tasks + self.suite.transfer
             for number, (run, score) in enumerate(
@@ -105,7 +106,9 @@ class Benchmark:
         scale = {"ceiling": entry.ceiling, "reference": entry.reference}
         if reason := _refused(runs):
             return {"return": None, **score, **scale, "refused": reason}
-        means = {name: float(np.mean([run[name] for run in runs])) for name in MEASURES if name in runs[0]}
+        means = {
+            name: float(np.mean([run[name] for run in runs])) for name in _MEANS if all(name in run for run in runs)
+        }
         return means | score | scale | {"episodes": runs[0]["episodes"], "runs": len(runs)}
 
 

@@ -20,6 +20,11 @@ BUILT_IN = Path(__file__).with_name("suite-v1.json")
 MAX_SCORE, MAX_BYTES = 100.0, 2**20
 
 
+def entry_name(env_id: str, arguments: Mapping[str, Any]) -> str:
+    """An id, followed by any arguments."""
+    return " ".join([env_id, *(f"{key}={value}" for key, value in arguments.items())])
+
+
 @dataclass(frozen=True, kw_only=True)
 class Entry:
     """One task of a suite, or one test of transfer.
@@ -51,8 +56,8 @@ class Entry:
 
     @property
     def name(self) -> str:
-        """The id, followed by any arguments."""
-        return " ".join([self.id, *(f"{key}={value}" for key, value in self.arguments.items())])
+        """What results call it."""
+        return entry_name(self.id, self.arguments)
 
     @property
     def environment(self) -> Environment:

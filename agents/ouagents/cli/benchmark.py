@@ -25,7 +25,7 @@ def benchmark(
     policies: Annotated[
         str | None,
         typer.Option(
-            help="Names, saved policies, folders of runs or module:object, with commas. "
+            help="Names, saved policies, folders of runs, Inspect logs or module:object, with commas. "
             "By default random, greedy and ppo."
         ),
     ] = None,
