@@ -1,6 +1,7 @@
 from .buckle.infer import StreamPosterior as StreamPosterior, infer_stream as infer_stream
 from .buckle.model import Buckle as Buckle
 from .buckle.observer import split_belief as split_belief
+from .buckle.people.models import StreamModel as StreamModel
 from .buckle.rivals import (
     RescorlaWagner as RescorlaWagner,
     causal_power as causal_power,
@@ -21,6 +22,10 @@ from .core.vector import TaskVectorEnv as TaskVectorEnv
 from .core.wrappers import BayesianObserver as BayesianObserver, VectorBayesianObserver as VectorBayesianObserver
 from .drawing.canvas import Canvas as Canvas
 from .drawing.scene import Belief as Belief, Scene as Scene
+from .fitting.comparison import Fit as Fit, fit as fit
+from .fitting.parameters import Parameter as Parameter
+from .fitting.participant import Participant as Participant
+from .fitting.people import simulated_participant as simulated_participant
 from .ou.dynamics import expected_value as expected_value
 from .ou.hidden.posterior import HiddenPosterior as HiddenPosterior
 from .ou.infer import infer as infer
@@ -33,6 +38,8 @@ from .ou.networks import (
     to_links as to_links,
 )
 from .ou.observer import SliderObserver as SliderObserver
+from .ou.people.base import NetworkModel as NetworkModel
+from .ou.people.holds import HoldHabits as HoldHabits, HumanHolds as HumanHolds
 from .ou.picture.scene import SliderScene as SliderScene
 from .ou.posterior import Posterior as Posterior
 from .ou.replication.authors import read_authors_data as read_authors_data

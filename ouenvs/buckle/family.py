@@ -10,6 +10,7 @@ BUCKLE = Family(
     observers=dict.fromkeys(("normative", "local"), "ouenvs.buckle.observer:StreamObserver"),
     belief="14 numbers for each machine, which `ouenvs.split_belief` names",
     reports="ouenvs.buckle.reports:BuckleReports",
+    people="ouenvs.buckle.people.catalog:BucklePeople",
     picture="ouenvs.buckle.picture.scene:TrialScene",
     controls="ouenvs.buckle.controls:StreamGame",
     records="ouenvs.buckle.records:TrialRecords",

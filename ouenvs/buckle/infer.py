@@ -126,7 +126,9 @@ def unexplained_excess(cause: NDArray[np.bool_], effect: NDArray[np.bool_], hidd
     )
 
 
-def log_weights(nodes: Worlds, counts: NDArray[np.integer | np.floating], hidden_rate: float, observer: str) -> NDArray[np.float64]:
+def log_weights(
+    nodes: Worlds, counts: NDArray[np.integer | np.floating], hidden_rate: float, observer: str
+) -> NDArray[np.float64]:
     """Prior times likelihood at each node, as logs, given the number of trials of each kind."""
     kinds = np.flatnonzero(counts)
     return nodes.log_prior + counts[kinds] @ log_chances(nodes, kinds, hidden_rate, observer)

@@ -11,7 +11,7 @@ from ouenvs import checks
 from ouenvs.core.family import FAMILIES
 from ouenvs.fitting.reports import Reports, reports_of
 from ouenvs.terminal.output import Output
-from ouenvs.terminal.shell import JsonOption, OverwriteOption, new_app, option
+from ouenvs.terminal.shell import JsonOption, OverwriteOption, new_app, option, split_list
 
 app = new_app()
 _REPORTS = [reports_of(name) for name in FAMILIES]
@@ -54,6 +54,17 @@ def _names(listed: str | None) -> list[str] | None:
     return None if listed is None else [] if listed.lower() == "none" else listed.split(",")
 
 
+def _listed(text: str | None) -> list[str] | None:
+    """Names with commas between them, which may have commas in their brackets."""
+    return None if text is None else [] if text.lower() == "none" else [name for name in split_list(text) if name]
+
+
+SourceArgument = Annotated[
+    Path, typer.Argument(metavar="DIR", help="A recording, a folder with recordings below it, or a paper's data file.")
+]
+ModelsOption = Annotated[str | None, option("Names, 'default', 'all', or your own as file.py:Class.", "A,B,...")]
+VaryOption = Annotated[str | None, option("The parameters in which people differ, or 'none'.", "A,...")]
+PracticeOption = Annotated[bool, typer.Option("--practice", help="Count the practice trials too.")]
 OutOption = Annotated[Path | None, option("A folder for the plots and tables.", "DIR")]
 
 
@@ -97,15 +108,21 @@ def infer(
 
 @app.command()
 def fit(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A recording, or a folder with recordings below it.")],
-    practice: Annotated[bool, typer.Option("--practice", help="Count the practice trials too.")] = False,
+    source: SourceArgument,
+    models: ModelsOption = None,
+    choice: Annotated[str | None, option("Choice rules, or 'all'. Each model is fitted under each.", "A,...")] = None,
+    vary: VaryOption = None,
+    by: Annotated[str | None, option("Fit each level apart too: condition, a factor, or an argument.", "NAME")] = None,
+    practice: PracticeOption = False,
     as_json: JsonOption = False,
+    out: Annotated[Path | None, option("A folder for tidy CSV files.", "DIR")] = None,
+    overwrite: OverwriteOption = False,
 ) -> None:
-    """Find which model explains the judgments in some recordings."""
+    """Find which model predicts people's judgments, with the parameters of the group and of each person."""
     from ouenvs.cli.fitting import report_fits
-    from ouenvs.recording.format import read_recordings
 
-    report_fits(read_recordings(folder), practice, Output(as_json))
+    output = Output(as_json, out, overwrite, (source,))
+    report_fits(source, practice, output, _listed(models) or [], _listed(choice) or [], _listed(vary), by)
 
 
 @app.command()

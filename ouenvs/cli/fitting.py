@@ -1,42 +1,99 @@
 """What `ouenvs fit` does: each family fits its own models to its own episodes."""
 
-from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
+from ouenvs import checks
 from ouenvs.core.family import FAMILIES
-from ouenvs.fitting.reports import reports_of
+from ouenvs.fitting.comparison import Fit, accounts_of, fit, nothing_to_fit
+from ouenvs.fitting.people import People, people_of, read_people
+from ouenvs.fitting.printing import as_result, print_fit
 from ouenvs.fitting.sample import describe_left_out
 from ouenvs.recording.episode import Recording
-from ouenvs.terminal.output import Output
+from ouenvs.terminal.output import Output, announce
+from ouenvs.terminal.shell import progress, write_csv
+
+_TABLES = {
+    "models.csv": "models",
+    "parameters.csv": "parameters",
+    "participant_fits.csv": "participants",
+    "participant_parameters.csv": "participant_parameters",
+    "likelihoods.csv": "trials",
+}
 
 
-def report_fits(recordings: Sequence[Recording], practice: bool, output: Output) -> None:
+def report_fits(
+    source: Path | Sequence[Recording],
+    practice: bool,
+    output: Output,
+    models: Sequence[str] = (),
+    choice: Sequence[str] = (),
+    vary: Sequence[str] | None = None,
+    by: str | None = None,
+) -> None:
     """Fit the models of whichever tasks were judged, and say which episodes were left out."""
+    files, recordings = output.claim("fit", *_TABLES), read_people(source)
     recorded = (each.family for recording in recordings for each in recording.episodes)  # "" if it is not imported
-    families = {name: reports_of(name) for name in dict.fromkeys([*FAMILIES, *recorded])}
-    samples = {name: reports.sample(recordings, practice) for name, reports in families.items()}
-    if not any(sample.people for sample in samples.values()):
-        left_out = sum((Counter(sample.left_out) for sample in samples.values()), Counter[str]())
-        tasks = ", ".join(reports.judged_in for reports in families.values() if reports.judged_in)
-        raise ValueError(
-            f"these recordings hold no judgments to fit ({describe_left_out(left_out)}): "
-            f"{'pass --practice, or ' * ('practice' in left_out)}play {tasks} or an experiment "
-            "to the end, with the belief hidden"
-        )
-    fits: dict[str, Any] = {}
-    for name, sample in samples.items():
-        if sample.people:
-            fits[name] = families[name].fit(recordings, practice)
-        elif sample.left_out:
-            fits[name or "other"] = {"left_out": sample.left_out, "participants": []}
-    output.show(fits, _print_fits)
+    families = [people_of(name) for name in dict.fromkeys([*FAMILIES, *recorded])]
+    samples = {people: people.sample(recordings, practice) for people in families}
+    if not (judged := [people for people in families if samples[people].people]):
+        raise nothing_to_fit(recordings, practice, families)
+    fits: dict[str, Fit] = {}
+    for people, asked in _requests(judged, models, choice, vary).items():
+        with progress(f"Fitting {people.title}", 1) as advance:
+            fits[people.family] = fit(
+                recordings, by=by, practice=practice, family=people.family, advance=advance, **asked
+            )
+    results = {name: as_result(each) for name, each in fits.items()}
+    for people, sample in samples.items():
+        if sample.left_out and not sample.people:
+            results[people.family or "other"] = {"left_out": sample.left_out, "participants": []}
+    if files:
+        with files.writing() as draft:
+            for name, table in _TABLES.items():
+                write_csv(_stacked(fits, table, by), draft / name)
+    output.show(results, lambda results: _print_fits(results, by))
+    announce(files)
 
 
-def _print_fits(fits: dict[str, Any]) -> None:
-    for name, fit in fits.items():
-        reports = reports_of(name)
-        if fit["participants"]:
-            reports.print_fit(fit)
+def _requests(
+    families: list[People], models: Sequence[str], choice: Sequence[str], vary: Sequence[str] | None
+) -> dict[People, dict[str, Any]]:
+    """Each family takes the names that are its own. One that has none of the named models is not fitted."""
+    for model in models:
+        if not any(people.knows(model) for people in families):
+            families[0].account(model)  # raises, and lists the names
+    checks.known("choice rule", choice, [*(rule for people in families for rule in people.rules), "all"])
+    requests: dict[People, dict[str, Any]] = {}
+    free: dict[str, None] = {}
+    for people in families:
+        if (own := [model for model in models if people.knows(model)]) or not models:
+            rules = [rule for rule in choice if rule in (*people.rules, "all")]
+            names = dict.fromkeys(name for each in accounts_of(people, own, rules).values() for name in each.free)
+            varying = None if vary is None else [name for name in vary if name in names]
+            requests[people], free = {"models": own, "choice": rules, "vary": varying}, free | names
+    checks.known("parameter to vary", vary or (), free)
+    return requests
+
+
+def _stacked(fits: dict[str, Fit], table: str, by: str | None) -> pd.DataFrame:
+    """One table of all families and, with `by`, all levels. `fitted_to` says which trials a row was fitted to."""
+    parts = []
+    for family, whole in fits.items():
+        for level, each in [("all", whole), *((f"{by}={level}", part) for level, part in whole.groups.items())]:
+            rows = getattr(each, table)
+            first = {"family": family} | ({"fitted_to": level} if by else {})
+            parts.append(pd.DataFrame(first, rows.index).join(rows, rsuffix="_factor"))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _print_fits(results: dict[str, Any], by: str | None) -> None:
+    for name, result in results.items():
+        title = people_of(name).title or name
+        if result["participants"]:
+            print_fit(title, result, by)
         else:
-            print(f"{reports.title or name}: 0 fitted, {describe_left_out(fit['left_out'])}\n")
+            print(f"{title}: 0 fitted, {describe_left_out(result['left_out'])}\n")

@@ -16,7 +16,9 @@ class Family:
         truth: The attribute of an env that holds the hidden structure. `truth` always does too.
         observers: What `observer=` takes by name. The first is the one that replays and policies fall back on.
         belief: A phrase for task pages that says what an observer appends to the observation.
-        reports: What `ouenvs infer`, `fit` and `replicate` do for it: a subclass of `ouenvs.fitting.reports.Reports`.
+        reports: What `ouenvs infer` and `replicate` do for it: a subclass of `ouenvs.fitting.reports.Reports`.
+        people: Its models of people, for `fit`, `summarise` and simulated studies: a subclass of
+            `ouenvs.fitting.people.People`.
         picture: How its tasks look: a subclass of `Scene`. By default, traces of the evidence and the belief's bars.
         controls: How a person plays them: a subclass of `Game`. By default, a dial for each entry of the action.
         records: How its truth and answers are stored: a subclass of `Records`. By default the truth is stored whole.
@@ -29,6 +31,7 @@ class Family:
     observers: Mapping[str, type | str] = field(default_factory=dict)
     belief: str = "the probability of each option of each factor"
     reports: type | str | None = None
+    people: type | str | None = None
     picture: type | str | None = None
     controls: type | str | None = None
     records: type | str | None = None

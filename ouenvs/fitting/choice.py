@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import gammaln, logsumexp
 
-# τ times the largest posterior probability is at most this, which _POWERS terms of exp's series can sum.
-_SHARPEST, _POWERS = 100.0, np.arange(200)
+from ouenvs._simd.compiler import jit
+
+SHARPEST, POWERS = 100.0, np.arange(200)
+"""τ times the largest posterior probability is at most the first, which so many terms of exp's series can sum."""
 
 
 class Choices(NamedTuple):
@@ -28,23 +30,38 @@ def fit_choices(posteriors: Sequence[NDArray[np.float64]], chosen: ArrayLike, an
         chosen: (judgments,) the posterior probability of what was judged.
         answers: How many structures could be judged, with those that the prior rules out.
     """
-    # Σ_g exp(τ p_g) = Σ_k τ^k / k! × Σ_g p_g^k, and the last sum is a product over the posterior's factors:
-    # so no structures are listed.
-    terms = np.array([_log_power_sums(posterior, answers) for posterior in posteriors]) - gammaln(_POWERS + 1)
+    terms = np.concatenate([log_series(np.exp(posterior[None]), answers) for posterior in posteriors])
     peak = max(posterior.max(-1).sum() for posterior in posteriors)
 
     def log_likelihoods(log_tau: float) -> NDArray[np.float64]:
-        return np.exp(log_tau) * np.asarray(chosen) - logsumexp(terms + _POWERS * log_tau, axis=-1)
+        return np.exp(log_tau) * np.asarray(chosen) - logsumexp(terms + POWERS * log_tau, axis=-1)
 
-    bounds = (-12.0, np.log(_SHARPEST) - peak)
+    bounds = (-12.0, np.log(SHARPEST) - peak)
     best = minimize_scalar(lambda log_tau: -log_likelihoods(log_tau).sum(), bounds=bounds, method="bounded").x
     return Choices(float(np.exp(best)), log_likelihoods(best))
 
 
-def _log_power_sums(log_factors: NDArray[np.float64], answers: int) -> NDArray[np.float64]:
-    """log Σ_g p_g^k, for each k of `_POWERS`."""
-    peaks = log_factors.max(-1, keepdims=True)
-    sums = np.exp(_POWERS[:, None, None] * np.maximum(log_factors - peaks, -50)).sum(-1)
-    logs = np.log(sums).sum(-1) + _POWERS * peaks.sum()
-    logs[0] = math.log(answers)
-    return logs
+def log_series(factors: NDArray[np.float64], answers: int) -> NDArray[np.float64]:
+    """(judgments, `POWERS`) the log coefficient of τ^k in Σ_g exp(τ p_g), from (judgments, factors, options).
+
+    That sum is Σ_k τ^k / k! × Σ_g p_g^k, and the last sum is a product over the factors: so no structures are listed.
+    """
+    peaks = factors.max(-1, keepdims=True)
+    logs = np.log(_power_sums(factors / peaks)) + POWERS * np.log(peaks).sum(1)
+    logs[:, 0] = math.log(answers)
+    return logs - gammaln(POWERS + 1)
+
+
+@jit
+def _power_sums(shares: NDArray[np.float64]) -> NDArray[np.float64]:
+    products, sums = np.ones((len(shares), len(POWERS))), np.empty(len(POWERS))
+    for judgment in range(len(shares)):
+        for factor in shares[judgment]:
+            sums[:] = (factor == 1).sum()
+            for share in factor:
+                power, k = 1.0, 0
+                while share < 1 and power > 1e-17 and k < len(POWERS):
+                    sums[k] += power
+                    power, k = power * share, k + 1
+            products[judgment] *= sums
+    return products

@@ -1,9 +1,12 @@
 """Which episodes count in a comparison of models."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 
+from ouenvs import checks
 from ouenvs.recording.episode import AIDED_OR_CUT_SHORT, Episode, Recording
 
 
@@ -12,12 +15,15 @@ class Sample:
     """The episodes of one family of tasks that a comparison rests on.
 
     Attributes:
-        people: Each participant's episodes. Recordings with the same participant are one person's.
+        people: Each participant's episodes. Recordings with the same participant are one person's. They are in the
+            order of their names, with 2 before 10.
         left_out: How many others there were, by reason.
+        numbers: Each episode's place among all of that person's in this family, from 1.
     """
 
     people: dict[str, list[Episode]]
     left_out: dict[str, int]
+    numbers: dict[Episode, int]
 
     @property
     def episodes(self) -> list[Episode]:
@@ -38,17 +44,38 @@ def judged_sample(
     """
     people: dict[str, list[Episode]] = {}
     left_out: Counter[str] = Counter()
-    for recording in recordings:
+    numbers, played = {}, Counter[str]()
+    for recording in by_name(recordings):
         for episode in recording.episodes:
             if episode.family != family:
                 continue
+            played[recording.participant] += 1
             if episode.condition in AIDED_OR_CUT_SHORT:
                 left_out[episode.condition] += 1
             elif reason := "practice" if episode.practice and not practice else objection(episode):
                 left_out[reason] += 1
             else:
-                people.setdefault(recording.participant, []).append(episode)
-    return Sample(people, dict(left_out))
+                own = copy(episode) if episode in numbers else episode  # a caller may list one object twice
+                people.setdefault(recording.participant, []).append(own)
+                numbers[own] = played[recording.participant]
+    return Sample(people, dict(left_out), numbers)
+
+
+def by_name(recordings: Sequence[Recording]) -> list[Recording]:
+    """In the order of the participants' names, with 2 before 10."""
+    return sorted(recordings, key=lambda each: re.sub(r"\d+", lambda found: found[0].zfill(20), each.participant))
+
+
+def labels(episode: Episode) -> dict[str, str]:
+    """The columns that say which condition an episode was in: `condition`, and each factor of its study."""
+    return {"condition": episode.condition, **episode.factors}
+
+
+def levels_of(episodes: Sequence[Episode], by: str) -> list[str]:
+    """Each episode's level of a factor, of "condition", or of an argument of its env; "" where it has none."""
+    known = [{**labels(each), **each.arguments, **labels(each)} for each in episodes]
+    checks.choice("condition, factor or argument", by, dict.fromkeys(name for each in known for name in each))
+    return [str(each.get(by, "")) for each in known]
 
 
 def describe_left_out(left_out: Mapping[str, int]) -> str:

@@ -110,5 +110,5 @@ class EventObserver(SliderObserver):
 
     def _assume(self, made: Any, assumed: Mapping[str, Any]) -> OUModel:
         believed = OUModel.from_arguments(vars(made) | dict(assumed))
-        plain = {name: getattr(OUModel, name) for name in believed.features}
+        plain = {name: getattr(believed.plain, name) for name in believed.features}
         return super()._assume(made, dict(assumed) | plain)

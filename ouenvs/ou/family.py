@@ -10,6 +10,7 @@ OU = Family(
     observers=dict.fromkeys(("normative", "local", "focused", "event"), "ouenvs.ou.hidden.choice:NamedObserver"),
     belief="the probability of each strength of each link, with links in the order xy, xz, yx, yz, zx, zy",
     reports="ouenvs.ou.reports:OUReports",
+    people="ouenvs.ou.people.catalog:OUPeople",
     picture="ouenvs.ou.picture.scene:SliderScene",
     controls="ouenvs.ou.controls:SliderGame",
     records="ouenvs.ou.records:SliderRecords",

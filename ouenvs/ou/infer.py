@@ -93,7 +93,7 @@ def infer(
             )
     attention = Attention.of(observer)
     if attention.name == "event":  # it assumes no dynamics, so there are none to check
-        space = hypotheses(replace(model, **{name: getattr(OUModel, name) for name in model.features}), "local")
+        space = hypotheses(model.plain, "local")
         return Posterior(
             space, event_log_weights(space, series, flags, np.array([attention.threshold]), attention.guess)[0]
         )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import lru_cache
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,9 +13,16 @@ from ouenvs import checks
 from ouenvs.core.settings import Settings
 from ouenvs.ou.links import PLAIN_LAGS, PLAIN_SHAPES, Forms, Lag, checked_lags, checked_shapes, distinct_options
 
+if TYPE_CHECKING:
+    from ouenvs.recording.episode import Episode
+
 MAX_VARIABLES = 256
 # Within these limits a squared residual, in units of sigma, fits in a float32.
 MAX_STRENGTH, MAX_OMEGA, MAX_RATIO = 100.0, 10.0, 1e12
+
+
+class MissingCode(ValueError):
+    """A recording names code that has not been imported."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +98,11 @@ class OUModel(Settings):
         return [name for name, is_used in used.items() if is_used]
 
     @property
+    def plain(self) -> "OUModel":
+        """The same with the paper's values for all its `features`."""
+        return replace(self, **{name: getattr(OUModel, name) for name in self.features})
+
+    @property
     def omegas(self) -> tuple[float, ...]:
         """The values that a variable's ω may have."""
         return self.omega if isinstance(self.omega, tuple) else (self.omega,)
@@ -150,6 +162,26 @@ class OUModel(Settings):
             The model, with the paper's values for whatever was left out.
         """
         return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
+
+    @classmethod
+    def from_episode(cls, episode: "Episode") -> Self:
+        """The model that a recorded episode ran under. It imports nothing, since a recording may not run code.
+
+        Args:
+            episode: An OU episode.
+
+        Returns:
+            The model, with the paper's values for whatever the episode does not record.
+
+        Raises:
+            ValueError: It names a shape whose file has not been imported.
+        """
+        from ouenvs.recording.named_code import is_at_hand, named_code
+
+        for shape in named_code({"shapes": episode.arguments.get("shapes", [])}):
+            if not is_at_hand(shape):
+                raise MissingCode(f"a recording names the shape {shape}, and may not run code: import its file first")
+        return cls.from_arguments({**episode.arguments, "n": episode.steps["values"].shape[1]})
 
     def _check_possible(self, networks: NDArray[np.float64], link_prob: NDArray[np.float64]) -> None:
         """Refuse (..., n, n) networks that an observer's prior rules out, at any of these values of `link_prob`."""

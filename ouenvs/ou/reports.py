@@ -1,42 +1,22 @@
-"""`ouenvs infer`, `fit` and `replicate` for OU networks: their options. The work is loaded only when one runs."""
+"""`ouenvs infer` and `replicate` for OU networks: their options. The work is loaded only when one runs."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ouenvs.fitting.reports import Reports
 from ouenvs.terminal.output import Output
-from ouenvs.terminal.shell import option, progress
+from ouenvs.terminal.shell import option
 
 if TYPE_CHECKING:
-    from ouenvs.fitting.sample import Sample
-    from ouenvs.recording.episode import Recording
     from ouenvs.series.columns import Series
 
 
 class OUReports(Reports):
-    """The links in a time series, the paper's nine models of people, and its results."""
+    """The links in a time series, and the paper's results."""
 
-    title, judged_in, reads, has_paper = "OU networks", "OUIdentify-v0", "series", True
-
-    def sample(self, recordings: "Sequence[Recording]", practice: bool) -> "Sample":
-        from ouenvs.ou.people.fit import judged_trials
-
-        return judged_trials(recordings, practice)
-
-    def fit(self, recordings: "Sequence[Recording]", practice: bool) -> dict[str, Any]:
-        from ouenvs.ou.people.fit import fit_ou
-
-        with progress("Fitting the OU models", 1) as advance:
-            return asdict(fit_ou(recordings, practice, advance))
-
-    def print_fit(self, fit: dict[str, Any]) -> None:
-        from ouenvs.ou.people.report import print_fit
-
-        print_fit(fit)
+    reads, has_paper = "series", True
 
     def infer(
         self,

@@ -86,7 +86,7 @@ def parse_settings(pairs: Iterable[str] | None, several: bool = False) -> dict[s
         if several:
             settings[key] = settings.get(key, []) + _parse_values(text)
         else:
-            settings[key] = _parse_values(text) if len(_split(text)) > 1 else _parse_value(text)
+            settings[key] = _parse_values(text) if len(split_list(text)) > 1 else _parse_value(text)
     return settings
 
 
@@ -95,7 +95,7 @@ def format_setting(key: str, value: Any) -> str:
     return f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"
 
 
-def _split(text: str) -> list[str]:
+def split_list(text: str) -> list[str]:
     """At the commas that are outside brackets and double quotes."""
     parts, depth = [""], 0
     for token in re.findall(r'"(?:\\.|[^"\\])*"|.', text, re.DOTALL):
@@ -108,7 +108,7 @@ def _split(text: str) -> list[str]:
 
 
 def _parse_values(text: str) -> list[Any]:
-    return [_parse_value(part) for part in _split(text)] if text.strip() else []
+    return [_parse_value(part) for part in split_list(text)] if text.strip() else []
 
 
 def _parse_value(text: str) -> Any:
@@ -119,7 +119,7 @@ def _parse_value(text: str) -> Any:
     ends, inside = text[:1] + text[1:][-1:], text[1:-1]
     if ends == "[]":
         return _parse_values(inside)
-    pairs = [re.split("[:=]", part, maxsplit=1) for part in _split(inside)]
+    pairs = [re.split("[:=]", part, maxsplit=1) for part in split_list(inside)]
     if ends == "{}" and all(len(pair) == 2 for pair in pairs):
         return {key.strip(" '\""): _parse_value(value.strip()) for key, value in pairs}
     return inside if ends == "''" else text

@@ -154,9 +154,9 @@ def test_fit_on_both_kinds_of_recording(ouenvs):
     write_recording("played/ou", pretend_participant())
     write_recording("played/buckle", Recording("=me", (Episode("BuckleJudge-v0", steps),)))
     result = ouenvs("fit played --json")
-    assert (result["ou"]["trials"], len(result["ou"]["models"])) == (3, 9)
+    assert (result["ou"]["trials"], len(result["ou"]["models"])) == (3, 7)
     (person,) = result["buckle"]["participants"]
-    assert person["models"][0]["parameters"] == pytest.approx({"alpha_observed": 0.4, "alpha_hidden": 0.3}, abs=0.01)
+    assert list(person["models"][0]["parameters"].values())[:2] == pytest.approx([0.4, 0.3], abs=0.01)
     assert ouenvs("fit played").count("=me") == 2
 
 

@@ -68,7 +68,7 @@ def test_a_users_own_code_is_never_run_and_only_their_world_is_left_out(fit, tmp
 
 def test_a_family_with_no_reports_says_so(fit, monkeypatch):
     monkeypatch.setitem(FAMILIES, "buckle", FAMILIES["buckle"])  # which the next line replaces
-    replace(FAMILIES["buckle"], reports=None)
+    replace(FAMILIES["buckle"], reports=None, people=None)
     assert "buckle: 0 fitted, 1 left out: 1 of a family with no models of people" in fit(TRIAL, STREAM, as_json=False)
     with pytest.raises(ValueError, match="no models of people"):
         fit(STREAM)

@@ -11,9 +11,9 @@ from scipy.stats import norm
 from ouenvs import PAPER_NETWORKS, from_links, infer, simulate, to_links
 from ouenvs.fitting.choice import fit_choices
 from ouenvs.ou.people.behaviour import behaviour
-from ouenvs.ou.people.fit import fit_ou
 from ouenvs.ou.people.linear import LinearModel, fit_linear
 from ouenvs.ou.replication.results import replicate_ou
+from ouenvs.ou.replication.table import fit_ou
 from ouenvs.recording.episode import Episode, Recording
 
 GRAPHS = from_links(list(itertools.product((-1, 0, 1), repeat=6)))

@@ -11,7 +11,7 @@ import ouenvs
 from ouenvs.cli.main import main
 from ouenvs.drawing.frame import picture
 from ouenvs.drawing.scene import describe
-from ouenvs.ou.people.fit import judged_trials
+from ouenvs.ou.replication.table import judged_trials
 from ouenvs.recording.episode import Recording
 
 FORMS = {"lags": [1, [2, 3], 6], "shapes": ["linear", "above:30"], "omega": [0.05, 0.2], "sigma": [3, 8]}

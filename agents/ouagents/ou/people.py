@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import ouenvs
-from ouenvs import loading
 
 
 def evaluate_recordings(recordings: Iterable[ouenvs.Recording]) -> pd.DataFrame:
@@ -41,10 +40,7 @@ def evaluate_recordings(recordings: Iterable[ouenvs.Recording]) -> pd.DataFrame:
 
 def _race(episode: ouenvs.Episode) -> dict[str, float]:
     values, held = episode.steps["values"], episode.steps["held"]
-    for shape in map(str, np.ravel(episode.arguments.get("shapes", []))):
-        if ":" in shape and not shape.startswith(("above:", "near:")) and not loading.is_loaded(shape):
-            raise ValueError(f"a recording names the shape {shape}, and may not run code: import its file first")
-    model = ouenvs.OUModel.from_arguments({**episode.arguments, "n": values.shape[1]})
+    model = ouenvs.OUModel.from_episode(episode)
     env = ouenvs.TaskEnv("OUDiscover-v0", **vars(model))
     observer = env.new_observer(stop_at=env.arguments["stop_at"])
     first = last = observer.update({"values": values[0], "held": held[0]}, began=True)

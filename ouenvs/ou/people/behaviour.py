@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ouenvs.ou.networks import to_links
-from ouenvs.ou.people.fit import judged_trials
+from ouenvs.ou.replication.table import judged_trials
 from ouenvs.recording.episode import Episode, Recording
 
 _SECONDS_PER_STEP = 0.1

@@ -43,7 +43,7 @@ class LinearModel:
     def posteriors(self, episodes: Iterable[Episode]) -> Iterator[Posterior]:
         """Eq. 8 for each episode, under its recorded prior over graphs, with β and σ integrated out in each step."""
         for episode in episodes:
-            space = _space(recorded_model(episode))
+            space = _space(OUModel.from_episode(episode))
             evidence = log_likelihoods(space, _draws(self, space), *steps(episode, self.representation))
             yield Posterior(space, evidence + space.log_prior[space.depth])
 
@@ -62,11 +62,6 @@ def _draws(model: LinearModel, space: Hypotheses) -> Draws:
     factors = gammaincinv(shapes, qmc.Sobol(len(shapes), scramble=False).random(count) + 0.5 / count) / shapes
     weights = model.beta * factors[:, 1:-1, None] * np.array(space.model.levels)
     return Draws(np.full(count, 1 / count), model.beta_self * factors[:, 0], weights, model.sigma * factors[:, -1])
-
-
-def recorded_model(episode: Episode) -> OUModel:
-    """The model that an episode ran under, with the paper's values for whatever it does not record."""
-    return OUModel.from_arguments({**episode.arguments, "n": episode.steps["values"].shape[1]})
 
 
 def steps(episode: Episode, representation: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -10,7 +10,7 @@ from scipy.stats import t as student
 
 from ouenvs.fitting.style import SIGN_COLOURS, figure
 from ouenvs.ou.networks import PAPER_FAMILIES, PAPER_NETWORKS, from_links, to_links
-from ouenvs.ou.people.fit import judged_trials
+from ouenvs.ou.replication.table import judged_trials
 from ouenvs.ou.simulation import simulate
 from ouenvs.recording.episode import Recording
 

@@ -3,12 +3,22 @@
 from pathlib import Path
 from typing import Any
 
-from ouenvs.ou.people.report import OU_COLUMNS, OU_LEGEND
 from ouenvs.ou.replication.authors import fetch_authors_data, read_authors_data
 from ouenvs.ou.replication.results import replicate_ou
 from ouenvs.storage import Results
 from ouenvs.terminal.output import Output, announce, cell, to_json
 from ouenvs.terminal.shell import print_table, progress
+
+_COLUMNS = {
+    "accuracy": ("Accuracy", ".3f"),
+    "judge": ("Judge", ".3f"),
+    "bic": ("BIC", ",.0f"),
+    "best_fit": ("Best fit", "d"),
+}
+_LEGEND = (
+    "Accuracy: links on which the model's best graph is right. Judge: links on which it agrees with the person.\n"
+    "BIC: lower is better. Best fit: people for whom it is least, by any lead, as in the paper."
+)
 
 
 def report_ou(data: Path | None, no_data: bool, output: Output) -> None:
@@ -55,12 +65,9 @@ def _print_ou(result: dict[str, Any]) -> None:
 
     print_table(
         f"Davis, Bramley & Rehder (2020), Table 1, on {result['trials']} trials; the paper's figures in brackets",
-        ["Model", *(label for label, _ in OU_COLUMNS.values())],
-        [
-            [row["model"], *(beside(row, key, form) for key, (_, form) in OU_COLUMNS.items())]
-            for row in result["models"]
-        ],
-        f"{OU_LEGEND}\nThe paper does not print the linear models' parameters; ours are fitted by its rule.\n"
+        ["Model", *(label for label, _ in _COLUMNS.values())],
+        [[row["model"], *(beside(row, key, form) for key, (_, form) in _COLUMNS.items())] for row in result["models"]],
+        f"{_LEGEND}\nThe paper does not print the linear models' parameters; ours are fitted by its rule.\n"
         "Guessing gets a third of the links right, where the paper prints 0.17.",
     )
     print_table(

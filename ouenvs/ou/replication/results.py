@@ -6,7 +6,7 @@ from typing import Any
 
 from ouenvs.fitting.ranking import LEAST_LEAD
 from ouenvs.ou.people.behaviour import behaviour
-from ouenvs.ou.people.fit import fit_ou
+from ouenvs.ou.replication.table import fit_ou
 from ouenvs.recording.episode import Recording
 
 _ROUNDING = 1e-6  # two BICs this close are equal

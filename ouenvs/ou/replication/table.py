@@ -1,4 +1,4 @@
-"""Which of the OU paper's nine models explains some people's judgments: its Table 1, on any recordings."""
+"""The OU paper's Table 1: its nine models under its choice rule, with one τ for all people."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -7,16 +7,16 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ouenvs import loading
 from ouenvs.fitting.choice import fit_choices
 from ouenvs.fitting.ranking import LEAST_LEAD, TIE, winner
-from ouenvs.fitting.sample import Sample, describe_left_out, judged_sample
+from ouenvs.fitting.sample import Sample, describe_left_out
 from ouenvs.ou.family import OU
 from ouenvs.ou.infer import infer
+from ouenvs.ou.model import OUModel
 from ouenvs.ou.networks import to_links
-from ouenvs.ou.people.linear import REPRESENTATIONS, fit_linear, recorded_model
+from ouenvs.ou.people.catalog import OUPeople
+from ouenvs.ou.people.linear import REPRESENTATIONS, fit_linear
 from ouenvs.ou.posterior import Posterior
-from ouenvs.ou.world import SliderWorld
 from ouenvs.recording.episode import Episode, Recording
 
 MOST_VARIABLES = 6
@@ -26,7 +26,6 @@ _LINEAR = {
     for representation in REPRESENTATIONS
 }
 MODELS = ("local", "normative", *_LINEAR, "baseline")
-_PAPER_WORLDS = (None, loading.name_of(SliderWorld))
 
 
 @dataclass(frozen=True)
@@ -79,23 +78,7 @@ class OUFit:
 
 def judged_trials(recordings: Sequence[Recording], practice: bool = False) -> Sample:
     """The OU episodes in which a person judged every link of a known network, under the paper's dynamics."""
-    return judged_sample(recordings, OU.name, _objection, practice)
-
-
-def _objection(episode: Episode) -> str | None:
-    if episode.arguments.get("world") not in _PAPER_WORLDS:  # only its name is read: a recording runs no code
-        return "not the paper's world"
-    if episode.arguments.get("shapes", ["linear"]) != ["linear"]:  # before a model is made, which would import them
-        return "not the paper's world (shapes)"
-    if "network" not in episode.judged:
-        return "not judged"
-    if not np.isfinite(episode.judged["network"]).all():
-        return "partly judged"
-    if "network" not in episode.truth:
-        return "no true network"
-    if features := recorded_model(episode).features:
-        return f"not the paper's world ({features[0]})"
-    return None if len(episode) > 3 else "under 3 steps"
+    return OUPeople(OU.name).sample(recordings, practice)
 
 
 def fit_ou(
@@ -161,7 +144,7 @@ def _posteriors(model: str, episodes: Sequence[Episode]) -> tuple[dict[str, floa
 def _observe(episode: Episode, observer: str) -> Posterior:
     """The observer knows the recorded model, or else the paper's, but for the paper's spread around it."""
     values, held = episode.steps["values"], episode.steps["held"]
-    return infer(values, held, observer, parameters="uncertain", **recorded_model(episode).assumptions)
+    return infer(values, held, observer, parameters="uncertain", **OUModel.from_episode(episode).assumptions)
 
 
 def _check(sample: Sample) -> None:
@@ -176,6 +159,6 @@ def _check(sample: Sample) -> None:
     if sizes[0] > MOST_VARIABLES:
         raise ValueError(f"the models can be compared on up to {MOST_VARIABLES} variables, not {sizes[0]}")
     for episode in episodes:
-        strengths = list(recorded_model(episode).strengths)
+        strengths = list(OUModel.from_episode(episode).strengths)
         if strengths != [-strengths[-1], 0, strengths[-1]]:
             raise ValueError(f"the paper's models judge links as inverted, none or regular, not as {strengths}")
