@@ -5,6 +5,7 @@ from typing import Any
 
 from ouagents.environments import NativeEnv
 from ouagents.ou import control, discovery
+from ouagents.ou.human_like import HumanLike
 from ouagents.ou.planner import DiscoveryPlanner
 from ouagents.ou.views import MovesView, SliderBeliefView, SteeringView
 from ouagents.policies.policy import Random
@@ -23,6 +24,7 @@ SLIDERS = PolicySet(
         "passive": discovery.Passive,
         "random": discovery.RandomHolds,
         "hold-and-swing": discovery.HoldAndSwing,
+        "human-like": HumanLike,
         "round-robin": discovery.RoundRobin,
         "greedy": discovery.Greedy,
     },
