@@ -1,4 +1,4 @@
-"""Draw the pictures in docs/images: python docs/make_pictures.py"""
+"""Draw the pictures in docs/images: `make pictures`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,16 +15,13 @@ from ouenvs.play.game import Round
 from ouenvs.recording.film import Shot, save_shots
 
 IMAGES = Path(__file__).parent / "images"
-# For each task's page: the id that is run, its arguments, the policy, the seed and the step to show.
-STILLS = {
-    "OUIntervene-v0": ("OUDiscoverSlow-v0", {"stop_at": None}, "hold-and-swing", 3, 60),
-    "OUIdentify-v0": ("OUIdentify-v0", {"networks": "paper"}, "hold-and-swing", 2, 200),
-    "OUControl-v0": ("OUControlBelief-v0", {}, "planner", 1, 120),
-    "OUTrack-v0": ("OUTrack-v0", {}, "greedy", 1, 120),
-    "OUControlWide-v0": ("OUControlWide-v0", {}, "random", 1, 120),
-    "BuckleStream-v0": ("BuckleStream-v0", {"stream": "early"}, "buckle", 1, 45),
-    "BuckleJudge-v0": ("BuckleJudge-v0", {"stream": "unnecessary", "observer": "normative"}, "buckle", 1, 22),
-    "BuckleExperiment-v0": ("BuckleExperiment-v0", {}, "greedy", 1, 32),
+# Each id's film is of the first of these policies that it has, with its own arguments, unless it is listed below.
+PLAYERS, FRAMES = ("ppo", "paced-greedy", "greedy", "planner", "buckle", "random"), 40
+FILMS = {
+    "OUIntervene-v0": ("hold-and-swing", {"observer": "normative", "hand_speed": 20, "max_episode_steps": 110}),
+    "OUIdentify-v0": ("hold-and-swing", {"networks": "paper", "horizon": 120}),
+    "BuckleStream-v0": ("buckle", {"stream": "early"}),
+    "BuckleJudge-v0": ("buckle", {"stream": "unnecessary", "observer": "normative"}),
 }
 CHAIN, FORK = ouenvs.from_links([1, 0, 0, -1, 0, 0]), ouenvs.from_links([1, 1, 0, 0, 0, 0])
 # For each world: the arguments of OUIntervene-v0, the truth, the seed, and the hand: (steps, variable or None, place).
@@ -79,15 +76,18 @@ def world(arguments: dict, truth: dict, seed: int, hand: list) -> np.ndarray:
     return env.render()
 
 
-def still(env_id: str, arguments: dict, policy: str, seed: int, steps: int) -> np.ndarray:
-    """The frame after a policy's first steps."""
+def film(env_id: str) -> list[Shot]:
+    """One episode in at most about `FRAMES` frames, of which the last stays for a while."""
+    policy, arguments = FILMS.get(env_id, (None, {}))
     env = gym.make(env_id, render_mode="rgb_array", **arguments)
-    agent, state = ouagents.load_policy(policy, env), None
-    obs, _ = env.reset(seed=seed)
-    for step in range(steps):
-        actions, state = agent.predict(obs[None], state, np.array([step == 0]), True)
-        obs = env.step(actions[0])[0]
-    return env.render()
+    agent = ouagents.load_policy(policy or next(name for name in PLAYERS if name in ouagents.policy_names(env)), env)
+    obs, state, is_over = env.reset(seed=1)[0], None, False
+    scenes = env.unwrapped.renderer.scenes()
+    while not is_over:
+        action, state = agent.predict(obs, state, deterministic=True)
+        obs, _, terminated, truncated, _ = env.step(action)
+        scenes, is_over = scenes + env.unwrapped.renderer.scenes(), terminated or truncated
+    return [(scene, 0.3) for scene in scenes[: -1 : len(scenes) // FRAMES + 1]] + [(scenes[-1], 3)]
 
 
 def played() -> Iterator[Shot]:
@@ -111,9 +111,8 @@ def played() -> Iterator[Shot]:
 
 if __name__ == "__main__":
     save_shots(played(), IMAGES / "play.gif", width=640, overwrite=True)
-    for name, settings in STILLS.items():
-        image = Image.fromarray(still(*settings))
-        image.save(IMAGES / f"{name}.png", optimize=True)
+    for name in ouenvs.IDS:
+        save_shots(film(name), IMAGES / f"{name}.gif", width=560, overwrite=True)
     for name, settings in WORLDS.items():
         image = Image.fromarray(world(*settings)).quantize(dither=Image.Dither.NONE)
         image.save(IMAGES / f"world-{name}.png", optimize=True)

@@ -73,7 +73,9 @@ def test_commands_parse_and_links_hold(page):
 
 
 def test_task_pages_follow_the_docstrings():
-    for path, text in runpy.run_path(str(ROOT / "docs" / "make_task_pages.py"))["pages"]().items():
+    made = runpy.run_path(str(ROOT / "docs" / "make_task_pages.py"))
+    assert (ROOT / "docs" / "tasks.md").read_text(encoding="utf-8") == made["gallery"](), "run make docs"
+    for path, text in made["pages"]().items():
         assert path.read_text(encoding="utf-8") == text, "run make docs"
         assert all(f"## {heading}" in text for heading in ("Observation", "Action", "Reward", "Ending", "Arguments"))
 
