@@ -8,7 +8,7 @@ EXTRAS_demo =
 EXTRAS_dev = [dev]
 EXTRAS_benchmark = [benchmark]
 
-.PHONY: demo test lint wheel docs leaderboard benchmark
+.PHONY: demo test lint wheel docs pictures leaderboard benchmark
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
@@ -28,6 +28,9 @@ wheel: .venv-dev/ready
 
 docs: .venv-dev/ready
 	.venv-dev/bin/python docs/make_task_pages.py
+	.venv-dev/bin/python docs/make_site.py
+
+pictures: .venv-dev/ready
 	.venv-dev/bin/python docs/make_pictures.py
 
 leaderboard: .venv-dev/ready
