@@ -38,6 +38,7 @@ class Task:
         family: The kind of world.
         Settings: The class of its arguments.
         goal: What a player is to do, in a sentence.
+        scoring: What its own reward pays for, in a sentence for a player.
         picture: A subclass of `Scene`, if it is not to look as its family does.
         controls: A subclass of `Game`, if it is not to be played as its family is.
         policy_set: The name of the built-in policies and training settings that suit it.
@@ -62,6 +63,7 @@ class Task:
     family: ClassVar[Family]
     Settings: ClassVar[type[base.Settings]] = base.Settings
     goal: ClassVar[str] = ""
+    scoring: ClassVar[str] = ""
     picture: ClassVar[type | str | None] = None
     controls: ClassVar[type | str | None] = None
     policy_set: ClassVar[str] = ""
@@ -77,6 +79,8 @@ class Task:
     def __init_subclass__(cls) -> None:
         if "reward" in vars(cls) and "ceiling" not in vars(cls):
             cls.ceiling = Task.ceiling  # type: ignore[method-assign]
+        if "reward" in vars(cls) and "scoring" not in vars(cls):
+            cls.scoring = ""
 
     def __init__(self, settings: base.Settings, lanes: int, limit: int = 0) -> None:
         self.lanes = lanes

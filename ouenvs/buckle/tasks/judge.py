@@ -75,6 +75,7 @@ class Judge(TrialTask):
     """
 
     goal = "Say how likely it is that the hidden button was pressed, and at the end how strong each button is."
+    scoring = "The score comes at the end: 1 if all your answers were the truth, and about 0 for guessing the middle."
     policy_set = "judge"
     _kernel = KERNEL
 

@@ -61,6 +61,7 @@ class Predict(TrialTask):
     """
 
     goal = "Say how likely the light is to come on."
+    scoring = "Each trial pays 1 if you were sure and right, 0 for a 5, and −3 if you were sure and wrong."
     picture = "ouenvs.buckle.picture.scene:PredictScene"
     policy_set = "predict"
     _kernel = KERNEL

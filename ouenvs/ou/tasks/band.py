@@ -38,6 +38,8 @@ def show_band(task: Any) -> None:
 class BandTask(SliderTask):
     """Pays for each step that ends with Y in the band."""
 
+    scoring = "Each step that ends with Y in the band pays 1."
+
     def series(self) -> dict[str, Array]:
         return super().series() | {"band": self.band.flat * self.current.bound.astype("float32")}
 

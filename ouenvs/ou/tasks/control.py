@@ -73,7 +73,7 @@ class Control(BandTask):
 
     Settings = ControlSettings
     settings: ControlSettings
-    goal = "Drag X to keep Y in the green band."
+    goal = "Drag X to keep Y in the band."
     picture = "ouenvs.ou.picture.scene:ControlScene"
     policy_set = "control"
     _kernel = KERNEL

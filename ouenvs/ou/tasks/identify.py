@@ -111,6 +111,7 @@ class Identify(SliderTask):
     Settings = IdentifySettings
     settings: IdentifySettings
     goal = "Drag a slider and hold it, to see which others follow. Answer for every link."
+    scoring = "Your score is the share of links that you answer rightly."
     picture = "ouenvs.ou.picture.scene:IdentifyScene"
     policy_set = "identify"
     _kernel = KERNEL
