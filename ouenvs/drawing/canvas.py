@@ -1,6 +1,7 @@
 """Shapes and text on a page of 960 × 600 units, drawn at the full resolution of any surface."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,6 +12,7 @@ import pygame
 from pygame import FRect, Vector2
 
 from ouenvs.drawing.scene import Array, Part
+from ouenvs.drawing.words import UNCHANGED, Words
 
 WIDTH, HEIGHT, GAP = 960, 600, 10
 Colour = tuple[int, int, int]
@@ -37,6 +39,7 @@ ORANGE, SKY, GREEN, PINK, YELLOW, BLUE, RED = (
 TINTS = (SKY, ORANGE, GREEN, PINK, BLUE, RED)
 
 
+@lru_cache(1024)
 def mix(colour: Colour, share: float, behind: Colour = WHITE) -> Colour:
     """A colour at some opacity."""
     red, green, blue = (round(back + share * (front - back)) for front, back in zip(colour, behind, strict=True))
@@ -58,13 +61,26 @@ def columns(box: FRect, count: int, gap: float = GAP) -> list[FRect]:
     return [FRect(box.x + i * (width + gap), box.y, width, box.h) for i in range(count)]
 
 
-@lru_cache(64)
-def _font(pixels: int, bold: bool) -> pygame.font.Font:
+def font_file(bold: bool) -> Path:
     """DejaVu Sans, which comes with matplotlib, so that a picture is the same on every system."""
-    pygame.font.init()
     package: Any = find_spec("matplotlib")
     name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    return pygame.font.Font(Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / name, pixels)
+    return Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / name
+
+
+@lru_cache(64)
+def _font(pixels: int, bold: bool) -> pygame.font.Font:
+    pygame.font.init()
+    return pygame.font.Font(font_file(bold), pixels)
+
+
+def measured(line: str, pixels: int, bold: bool) -> int:
+    """The width of a line of text, in pixels."""
+    try:
+        return _font(pixels, bold).size(line)[0]
+    except pygame.error:  # as in `_lettering`
+        _font.cache_clear()
+        return _font(pixels, bold).size(line)[0]
 
 
 @lru_cache(2048)
@@ -84,16 +100,19 @@ class Canvas:
 
     Attributes:
         parts: For each part that was drawn, the area that answers to a click and the one that its values span.
+        say: Gives a text in a study's own words. All that is written goes through it.
 
     Args:
         surface: What it draws on. It is cleared.
+        words: What replaces our words.
     """
 
-    def __init__(self, surface: pygame.Surface) -> None:
+    def __init__(self, surface: pygame.Surface, words: Words = UNCHANGED) -> None:
         width, height = surface.get_size()
         self.surface, self.zoom = surface, max(min(width / WIDTH, height / HEIGHT), 1e-3)
         self._left, self._top = (width - WIDTH * self.zoom) / 2, (height - HEIGHT * self.zoom) / 2
         self.parts: dict[Part, tuple[FRect, FRect]] = {}
+        self.say = words.say
         surface.fill(PAPER)
 
     def to_pixels(self, point: Point) -> tuple[float, float]:
@@ -116,6 +135,23 @@ class Canvas:
             span: What their `share` runs along; by default the area.
         """
         self.parts[part] = area, span or area
+
+    @contextmanager
+    def handle(self, part: Part, share: float, values: tuple[float, float, int], stops: int = 0) -> Iterator[None]:
+        """Mark what is drawn within it as the knob of a part, which a browser moves with the hand before we answer.
+
+        There a line keeps its start, and a text becomes the value at the hand.
+
+        Args:
+            part: One that was offered.
+            share: How far along it the knob is drawn.
+            values: Those at the part's two ends, and their decimal places.
+            stops: How many evenly spaced places the knob can take, or 0 for any.
+
+        Yields:
+            Nothing.
+        """
+        yield
 
     def part_at(self, pixel: Point) -> Part | None:
         """What is under the mouse.
@@ -167,8 +203,8 @@ class Canvas:
             The room inside it.
         """
         self.box(box, WHITE, 8)
-        self.text(title, (box.x + 12, box.y + 16), 13, SOFT, "midleft", bold=True)
-        self.text(note, (box.right - 12, box.y + 16), 12, SOFT, "midright")
+        end = self.text(title, (box.x + 12, box.y + 16), 13, SOFT, "midleft", bold=True, room=box.w - 24).right
+        self.text(note, (box.right - 12, box.y + 16), 12, SOFT, "midright", room=box.right - end - 18)
         top = 30 if title else 8
         return FRect(box.x + 12, box.y + top, box.w - 24, box.h - top - 8)
 
@@ -182,9 +218,9 @@ class Canvas:
             rim: The colour of its edge, if that differs.
         """
         if rim is not None:
-            self.disc(centre, radius, rim)
+            self._circle(centre, radius, rim)
             radius -= min(2, radius / 4)
-        pygame.draw.aacircle(self.surface, colour, self.to_pixels(centre), max(radius * self.zoom, 1))
+        self._circle(centre, radius, colour)
 
     def polygon(self, points: Sequence[Point], colour: Colour) -> None:
         """Filled, with smooth edges.
@@ -238,6 +274,7 @@ class Canvas:
         anchor: str = "center",
         bold: bool = False,
         wrap: float = 0,
+        room: float = 0,
     ) -> FRect:
         """Write.
 
@@ -249,17 +286,16 @@ class Canvas:
             anchor: A point of a `pygame.FRect`, such as "topleft".
             bold: Whether they are bold.
             wrap: The width at which lines break, or 0 for none.
+            room: The width past which the letters shrink, or 0 for none.
 
         Returns:
             The text's box.
         """
-        box = FRect(point, (0, 0))
-        if text:
-            image = _lettering(text, max(round(size * self.zoom), 4), bold, colour, round(wrap * self.zoom))
-            box.size = Vector2(image.get_size()) / self.zoom
-            setattr(box, anchor, point)
-            self.surface.blit(image, [round(each) for each in self.to_pixels(box.topleft)])
-        return box
+        if not (text and (text := self.say(text))):
+            return FRect(point, (0, 0))
+        while room and size > 6 and self._measure(text, size, bold) > room:
+            size -= 1
+        return self._write(text, point, size, colour, anchor, bold, wrap)
 
     def fitted_text(self, text: str, point: Point, size: float, width: float, bold: bool = False) -> FRect:
         """Write one line, in smaller letters if it would be too wide.
@@ -274,9 +310,7 @@ class Canvas:
         Returns:
             The text's box.
         """
-        while size > 6 and self.width_of(text, size, bold) > width:
-            size -= 1
-        return self.text(text, point, size, INK, "midleft", bold)
+        return self.text(text, point, size, INK, "midleft", bold, room=width)
 
     def width_of(self, text: str, size: float, bold: bool = False) -> float:
         """How wide a line of text would be.
@@ -289,7 +323,7 @@ class Canvas:
         Returns:
             The width.
         """
-        return _lettering(text, max(round(size * self.zoom), 4), bold, INK, 0).get_width() / self.zoom
+        return self._measure(self.say(text), size, bold)
 
     def button(self, part: Part, box: FRect, label: str, chosen: bool = True, size: float = 14) -> None:
         """Something to click.
@@ -302,8 +336,23 @@ class Canvas:
             size: The height of the letters.
         """
         self.box(box, INK if chosen else RULE, 6)
-        self.text(label, box.center, size, WHITE if chosen else INK, bold=True)
+        self.text(label, box.center, size, WHITE if chosen else INK, bold=True, room=box.w - 6)
         self.offer(part, box)
+
+    def _circle(self, centre: Point, radius: float, colour: Colour) -> None:
+        pygame.draw.aacircle(self.surface, colour, self.to_pixels(centre), max(radius * self.zoom, 1))
+
+    def _write(
+        self, text: str, point: Point, size: float, colour: Colour, anchor: str, bold: bool, wrap: float
+    ) -> FRect:
+        image = _lettering(text, max(round(size * self.zoom), 4), bold, colour, round(wrap * self.zoom))
+        box = FRect(point, Vector2(image.get_size()) / self.zoom)
+        setattr(box, anchor, point)
+        self.surface.blit(image, [round(each) for each in self.to_pixels(box.topleft)])
+        return box
+
+    def _measure(self, text: str, size: float, bold: bool) -> float:
+        return _lettering(text, max(round(size * self.zoom), 4), bold, INK, 0).get_width() / self.zoom
 
     def _width(self, width: float) -> int:
         return max(round(width * self.zoom), 1) if width else 0

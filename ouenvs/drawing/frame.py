@@ -18,15 +18,19 @@ MOST_DIALS, _DIALS_ACROSS, _DIAL_HEIGHT = 24, 8, 42
 
 def draw(canvas: Canvas, scene: Scene) -> None:
     """Draw a scene."""
-    canvas.text(scene.title, (_MARGIN + 2, 24), 16, INK, "midleft", bold=True)
-    canvas.text(scene.clock, (WIDTH / 2, 19), 17, bold=True)
-    if scene.limit:
+    canvas.text(scene.title, (_MARGIN + 2, 24), 16, INK, "midleft", bold=True, room=WIDTH / 2 - 130)
+    if scene.shows("clock"):
+        canvas.text(scene.clock, (WIDTH / 2, 19), 17, bold=True, room=220)
+    if scene.limit and scene.shows("clock"):
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200, 5), RULE, 2)
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200 * min(scene.step / scene.limit, 1), 5), INK, 2)
-    if scene.score is not None and scene.shows_score and not scene.plain:
+    if scene.score is not None and scene.shows_score and scene.shows("score"):
         canvas.text(f"Score {spell(scene.score)}", (WIDTH - _MARGIN - 2, 24), 16, INK, "midright", bold=True)
-    canvas.text(scene.costs, (WIDTH - _MARGIN - 2, 41), 12, SOFT, "midright")
-    bottom = HEIGHT - (_FOOTER if scene.keys else _MARGIN)
+    if scene.shows("rules"):
+        canvas.text(scene.costs, (WIDTH - _MARGIN - 2, 41), 12, SOFT, "midright", room=WIDTH / 2 - 120)
+    bottom: float = HEIGHT - (_FOOTER if scene.keys else _MARGIN)
+    if scene.scoring:
+        bottom = _scoring(canvas, bottom + 5, " ".join(map(canvas.say, scene.scoring))) - 5
     body = FRect(_MARGIN, _HEADER, WIDTH - 2 * _MARGIN, bottom - _HEADER)
     if scene.dials:
         body, below = stack(body, 0, 12 + _DIAL_HEIGHT * -(-len(scene.dials) // _DIALS_ACROSS))
@@ -36,6 +40,13 @@ def draw(canvas: Canvas, scene: Scene) -> None:
         canvas.fitted_text(further, canvas.panel(below).midleft, 14, below.w - 24)
     scene.draw(canvas, body)
     draw_footer(canvas, scene.prompt, scene.button, scene.keys)
+
+
+def _scoring(canvas: Canvas, bottom: float, text: str) -> float:
+    """In about two lines at most. Returns their top."""
+    room = WIDTH - 2 * _MARGIN - 4
+    size = min(12, int(1.85 * 12 * room / max(canvas.width_of(text, 12), 1)))
+    return canvas.text(text, (WIDTH / 2, bottom), size, SOFT, "midbottom", wrap=room).top
 
 
 def _dials(canvas: Canvas, box: FRect, scene: Scene) -> None:
@@ -62,12 +73,15 @@ def draw_footer(canvas: Canvas, prompt: str, button: str, keys: Sequence[tuple[s
     canvas.fitted_text(prompt, (left, y), 15, room)
     if button:
         canvas.button(GO, FRect(left + words, y - 15, width, 30), button)
-    widths = [(canvas.width_of(key, 11, bold=True) + 10, canvas.width_of(meaning, 11) + 16) for key, meaning in keys]
+    for size in range(11, 6, -1):
+        widths = [(canvas.width_of(key, size, True) + 10, canvas.width_of(meaning, size) + 16) for key, meaning in keys]
+        if sum(map(sum, widths)) <= WIDTH:
+            break
     x, y = (WIDTH - sum(map(sum, widths)) + 12) / 2, HEIGHT - 17
     for (key, meaning), (cap, rest) in zip(keys, widths, strict=True):
         canvas.box(FRect(x, y - 10, cap, 20), WHITE, 4)
-        canvas.text(key, (x + cap / 2, y), 11, bold=True)
-        canvas.text(meaning, (x + cap + 4, y), 11, SOFT, "midleft")
+        canvas.text(key, (x + cap / 2, y), size, bold=True)
+        canvas.text(meaning, (x + cap + 4, y), size, SOFT, "midleft")
         x += cap + rest
 
 

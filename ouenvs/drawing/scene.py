@@ -1,7 +1,7 @@
 """A plain snapshot of what is shown. Environments, play and replay all make one, and it draws itself."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -19,6 +19,8 @@ Part = tuple[str, int]
 Keys = tuple[tuple[str, str], ...]
 """Keys, each with what it does."""
 
+SHOWABLE = ("goal", "rules", "clock", "score", "traces", "belief", "truth")
+"""What a study may show or hide."""
 _OF_EVERY_TASK = ("action", "reward", "seconds")
 _MOST_SPELLED = 12
 
@@ -76,7 +78,10 @@ class Scene:
         prompt: A line of advice.
         button: The label of the button beside it.
         keys: Each key that works now, and what it does.
-        plain: Show only what an experiment's participants may see.
+        plain: Show only what a study's participants may see: the task, and what is `shown`.
+        shown: Those of `SHOWABLE` that they may see.
+        scoring: Sentences that say how the score comes about.
+        points: The score by a person's final answers, once these are given.
     """
 
     rate: ClassVar[int] = 5
@@ -97,6 +102,45 @@ class Scene:
     button: str = ""
     keys: Keys = ()
     plain: bool = False
+    shown: Collection[str] = ("rules", "clock")
+    scoring: tuple[str, ...] = ()
+    points: float | None = None
+
+    def shows(self, what: str) -> bool:
+        """Whether something may be seen.
+
+        Args:
+            what: "goal", "rules", "clock", "score", "traces", "belief" or "truth".
+
+        Returns:
+            True, unless a study hides it.
+        """
+        return not self.plain or what in self.shown
+
+    @classmethod
+    def variables(cls, settings: Any) -> list[str]:
+        """What a study's `names` stand in for.
+
+        Args:
+            settings: The task's arguments.
+
+        Returns:
+            The words by which this picture calls the variables.
+        """
+        return []
+
+    @classmethod
+    def phrases(cls, settings: Any, shown: Collection[str]) -> Iterable[str]:
+        """What a study's `words` can replace in this picture and its controls. A blank is written as `{n}`.
+
+        Args:
+            settings: The task's arguments.
+            shown: What the study shows.
+
+        Returns:
+            The phrases.
+        """
+        return ["Step {n} of {m}", "Step {n}", "Step", "Enter", "step", "choose", "turn", "Shift", "finely", "Truth"]
 
     def draw(self, canvas: "Canvas", body: "FRect") -> None:
         """Draw what lies between the heading and the prompt.
@@ -138,6 +182,8 @@ class Scene:
     @property
     def score(self) -> float | None:
         """The return so far, if the rewards of the whole episode are at hand."""
+        if self.points is not None:
+            return self.points
         rewards = self.steps.get("reward")
         return None if rewards is None or len(rewards) <= self.step else float(np.nansum(rewards))
 
@@ -149,7 +195,7 @@ class Scene:
     @property
     def shows_score(self) -> bool:
         """Whether the picture's heading has the score."""
-        return bool(self.score)
+        return bool(self.score or self.scoring)
 
     @property
     def family_belief(self) -> Belief | None:

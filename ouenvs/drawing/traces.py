@@ -15,7 +15,8 @@ def draw_traces(canvas: Canvas, body: FRect, scene: Scene) -> None:
     """A strip for each series on the left; the belief, its entropy and the truth on the right."""
     left, right = FRect(body.topleft, (590, body.h)), FRect(body.x + 600, body.y, body.w - 600, body.h)
     inner = canvas.panel(body if scene.belief is None and scene.truth is None else left)
-    names = [name for name in scene.steps if name not in ("action", "seconds")][: int(inner.h // _LEAST_HEIGHT) or 1]
+    unseen = ("action", "seconds", *["reward"] * (not scene.shows("score")))
+    names = [name for name in scene.steps if name not in unseen][: int(inner.h // _LEAST_HEIGHT) or 1]
     span, height = min(scene.limit or _TRACE_STEPS, _TRACE_STEPS), inner.h / max(len(names), 1)
     for row, name in enumerate(names):
         _strip(canvas, FRect(inner.x, inner.y + row * height, inner.w, height - 6), name, scene.steps[name], span)

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from ouenvs.terminal.output import as_cell
@@ -13,9 +13,9 @@ Cell = str | float | bool | None
 """What fits in one cell of a table."""
 
 
-def timestamp() -> str:
-    """The time now, in UTC, as ISO 8601."""
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+def timestamp(seconds_ago: float = 0) -> str:
+    """A time in UTC, as ISO 8601."""
+    return (datetime.now(UTC) - timedelta(seconds=seconds_ago)).isoformat(timespec="milliseconds")
 
 
 @dataclass(frozen=True, kw_only=True)

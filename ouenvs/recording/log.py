@@ -31,6 +31,8 @@ class EpisodeLog:
                 )
         self._rows: dict[str, list[Any]] = defaultdict(list)
         self._true_rows: dict[str, list[Array]] = defaultdict(list)  # kept apart, so that no scene can show them
+        self._arrays: dict[str, Array] = {}  # with room to grow, so that showing a step costs no more than the first
+        self._copied = 0
         self._parts = self._other_parts()
         self.add(np.full(env.task.action_size, np.nan), np.nan, info, **extra)
 
@@ -56,7 +58,16 @@ class EpisodeLog:
 
     def series(self) -> dict[str, Array]:
         """All rows so far."""
-        return self._records.stored_series({name: np.array(rows) for name, rows in self._rows.items()})
+        count, copied = self.step + 1, self._copied
+        for name, rows in self._rows.items() if count > copied else ():
+            new, array = np.array(rows[copied:]), self._arrays.get(name)
+            if array is None or len(array) < count or array.dtype != new.dtype:
+                whole = np.array(rows)
+                self._arrays[name] = np.concatenate([whole, whole])
+            else:
+                array[copied:count] = new
+        self._copied = count
+        return self._records.stored_series({name: array[:count] for name, array in self._arrays.items()})
 
     def episode(self, **changes: Any) -> Episode:
         """The episode as it stands, with any of its fields changed."""

@@ -23,30 +23,37 @@ from ouenvs.drawing.canvas import (
     stack,
 )
 from ouenvs.drawing.charts import axes, draw_bar, draw_entropy, plot, spread
-from ouenvs.drawing.scene import Array, spell
+from ouenvs.drawing.scene import Array, Part, spell
 
 RATINGS = 9
 Trial = tuple[int, int, int]
 """The cause, the effect and the hidden cause: each 1, 0, or −1 for unseen."""
+NEXT: Part = ("next", 0)
+"""The machine, where a click on it brings the next trial."""
 _UNSEEN = (-1, -1, -1)
 _SIDE_BY_SIDE = 4
 _STRENGTH_SCALES = {
     OBSERVED: ("How strongly does the visible button cause the light?", -1, "always prevents it", "always causes it"),
-    HIDDEN: ("How strongly does the hidden button cause the light?", 0, "never causes it", "always causes it"),
+    HIDDEN: ("How strongly does the hidden button cause the light?", 0, "no effect", "always causes it"),
 }
 
 
 def draw_stream(canvas: Canvas, body: FRect, scene: TrialScene) -> None:
     """This trial beside the last, and the scales; on the right, what has been learned."""
     left, right = FRect(body.topleft, (560, body.h)), FRect(body.x + 570, body.y, body.w - 570, body.h)
-    if scene.plain:
+    has_right = scene.shows("traces") or scene.belief is not None
+    if not has_right:
         left.centerx = body.centerx
     scales = scene.asking
     if scales is None:
         scales = (CHANCE,) if scene.predicts else (CHANCE, OBSERVED, HIDDEN)
-    top, below = stack(left, 0, 16 + 88 * max(len(scales), 1))
+    is_over, top = scene.step == scene.limit, left
+    if scales or scene.truth is not None or (is_over and not scene.plain):
+        top, below = stack(left, 0, 16 + 88 * max(len(scales), 1))
+        inner = canvas.panel(below)
     _trials(canvas, top, scene, is_running=CHANCE in scales or not scales)
-    inner = canvas.panel(below)
+    if not (scales or is_over):
+        canvas.offer(NEXT, top)
     for row, scale in enumerate(scales):
         place = FRect(inner.x, inner.y + 88 * row, inner.w, 88)
         if scale == CHANCE:
@@ -54,10 +61,10 @@ def draw_stream(canvas: Canvas, body: FRect, scene: TrialScene) -> None:
         else:
             _strength(canvas, place, scene, scale)
     if not scales and scene.truth is not None:
-        canvas.text(_true_strengths(scene.truth), inner.center, 16, bold=True)
-    elif not scales and scene.step == scene.limit and not scene.plain:
+        canvas.text(_true_strengths(scene.truth), inner.center, 16, bold=True, room=inner.w)
+    elif not scales and is_over and not scene.plain:
         canvas.text("These trials were a fixed table, so there are no true strengths.", inner.center, 14, SOFT)
-    if not scene.plain:
+    if has_right:
         _learned(canvas, right, scene)
 
 
@@ -76,13 +83,14 @@ def draw_experiment(canvas: Canvas, body: FRect, scene: TrialScene) -> None:
         cause, effect, hidden = scene.trials(machine)
         trial = (cause[-1], effect[-1], hidden[-1]) if len(cause) else _UNSEEN
         _machine(canvas, picture, trial, TINTS[machine % len(TINTS)])
-        canvas.text("\n".join(scene.tally(machine)), tally.midleft, 13, INK, "midleft")
+        if scene.shows("traces"):
+            canvas.text("\n".join(scene.tally(machine)), tally.midleft, 13, INK, "midleft", room=tally.w)
         if scene.family_belief:
             _structure(canvas, bars, scene, machine)
         if scene.truth is not None:
             strength = scene.truth.reshape(-1, 2)[machine, 0]
             verdict = STRUCTURE_NAMES[int(np.sign(strength))] + f" ({spell(100 * strength, 0)})" * bool(strength)
-            canvas.text(f"Truth: {verdict}", foot.center, 14, bold=True)
+            canvas.text(f"Truth: {verdict}", foot.center, 14, bold=True, room=foot.w)
         elif scene.asking is not None:
             for place, name in zip(columns(foot, 2), ("press", "watch"), strict=True):
                 canvas.button((name, machine), place, name.title(), ("machine", machine) in scene.focus)
@@ -97,14 +105,15 @@ def _trials(canvas: Canvas, box: FRect, scene: TrialScene, is_running: bool) -> 
     if not is_running and now != _UNSEEN:
         now, seen = _UNSEEN, [now]
     tint = TINTS[scene.tint % len(TINTS)]
-    if scene.plain:
+    if scene.plain and not scene.predicts:  # a prediction's outcome is seen only as the last trial
         _machine(canvas, canvas.panel(box), _UNSEEN if scene.blank else now, tint)
         return
     before, after = columns(box, 2)
+    shown = _UNSEEN if scene.blank and scene.plain else now
     said = scene.steps["action"][-1, 0] if is_running else np.nan
     note = "" if np.isnan(said) else f"said {(np.clip(said, -1, 1) + 1) / 2:.0%}"
     _machine(canvas, canvas.panel(before, "Last trial", note), seen[-1] if seen else _UNSEEN, tint)
-    _machine(canvas, canvas.panel(after, "This trial" if now != _UNSEEN else "No more trials"), now, tint)
+    _machine(canvas, canvas.panel(after, "This trial" if now != _UNSEEN else "No more trials"), shown, tint)
 
 
 def _machine(canvas: Canvas, box: FRect, trial: Trial, tint: Colour) -> None:
@@ -122,7 +131,7 @@ def _machine(canvas: Canvas, box: FRect, trial: Trial, tint: Colour) -> None:
     fill, rim = {1: (YELLOW, ORANGE), 0: (SOFT, INK), -1: (WHITE, RULE)}[effect]
     canvas.disc(light, 31 * unit, fill, rim)
     word = ("off", "ON", "?" * (trial != _UNSEEN))[effect]
-    canvas.text(word, light, 17 * unit, WHITE if effect == 0 else INK, bold=True)
+    canvas.text(word, light, 17 * unit, WHITE if effect == 0 else INK, bold=True, room=56 * unit)
     for button, state, is_hidden in zip(buttons, (cause, hidden), (False, True), strict=True):
         if state < 0:
             canvas.disc(button, 30 * unit, mix(tint, 0.15), mix(tint, 0.6))
@@ -131,7 +140,9 @@ def _machine(canvas: Canvas, box: FRect, trial: Trial, tint: Colour) -> None:
             canvas.disc(button, 23 * unit, tint if state else WHITE, INK if state else RULE)
         canvas.text("?" * is_hidden, button, (38 if state < 0 else 18) * unit, bold=True)
         word = ("not pressed", "PRESSED", "hidden" if is_hidden else "button")[state]
-        canvas.text(word, button + Vector2(0, 44) * unit, size, INK if state == 1 else SOFT, bold=state == 1)
+        canvas.text(
+            word, button + Vector2(0, 44) * unit, size, INK if state == 1 else SOFT, bold=state == 1, room=104 * unit
+        )
 
 
 def _rating(canvas: Canvas, box: FRect, scene: TrialScene) -> None:
@@ -142,7 +153,7 @@ def _rating(canvas: Canvas, box: FRect, scene: TrialScene) -> None:
         _scale(canvas, box, scene, CHANCE, question, 0, "not at all likely", "certain")
         return
     event = "the light will come on" if scene.predicts else "the hidden button was pressed"
-    canvas.text(f"How likely is it that {event}?", (box.centerx, box.y + 12), 15, bold=True)
+    canvas.text(f"How likely is it that {event}?", (box.centerx, box.y + 12), 15, bold=True, room=box.w)
     row = FRect(box.x + 14, box.y + 30, box.w - 28, 34)
     for index, place in enumerate(columns(row, RATINGS, 6)):
         chosen = abs(scene.scales()[CHANCE] * (RATINGS - 1) - index) < 0.5
@@ -168,31 +179,38 @@ def _scale(
     most: str,
     truth: float | None = None,
 ) -> None:
-    """A scale from 100 × `low` to 100. It has no knob until it is answered."""
+    """A scale from 100 × `low` to 100. It has no knob until it is answered. The two strengths share their zero."""
     track = FRect(box.x + 34, box.y + 43, box.w - 68, 6)
+    if scale == HIDDEN:
+        track = FRect(track.centerx, track.y, track.w / 2, track.h)
 
     def place(value: float) -> float:
         return track.x + (value - low) / (1 - low) * track.w
 
     if ("scale", scale) in scene.focus:
         canvas.box(box.inflate(8, -2), PAPER, 8)
-    canvas.text(question, (box.centerx, box.y + 14), 14, bold=True)
+    canvas.text(question, (box.centerx, box.y + 14), 14, bold=True, room=box.w)
     canvas.box(track, RULE, 3)
     for mark in (low, 0, 1):
         canvas.line((place(mark), track.y - 5), (place(mark), track.bottom + 5), GREY)
-    canvas.text(f"{spell(100 * low)} {least}", (box.x + 4, track.y + 31), 12, SOFT, "midleft")
-    canvas.text(f"{most} 100", (box.right - 4, track.y + 31), 12, SOFT, "midright")
-    middle = f"truth: {spell(100 * truth, 0)}" if truth is not None else "0 no effect" * (low < 0)
-    canvas.text(middle, (track.centerx, track.y + 31), 12, SOFT if truth is None else BLUE, bold=truth is not None)
+    y, room = track.y + 31, box.w / 3
+    if scale != HIDDEN:
+        canvas.text(f"{spell(100 * low)} {least}", (box.x + 4, y), 12, SOFT, "midleft", room=room)
+    canvas.text(f"{most} 100", (box.right - 4, y), 12, SOFT, "midright", room=room)
+    if truth is not None:
+        canvas.text(f"truth: {spell(100 * truth, 0)}", (box.centerx, y), 12, BLUE, bold=True)
+    elif scale != CHANCE:
+        canvas.text("0 no effect", (place(0), y), 12, SOFT, room=0.9 * room)
+    canvas.offer(("scale", scale), track.inflate(56, 36), track)
     value = float(scene.scales()[scale])
     if not np.isnan(value):
         knob = FRect(place(value) - 23, track.centery - 11, 46, 22)
-        canvas.box(knob, INK, 6)
-        canvas.text(spell(100 * value, 0), knob.center, 13, WHITE, bold=True)
+        with canvas.handle(("scale", scale), (value - low) / (1 - low), (100 * low, 100, 0)):
+            canvas.box(knob, INK, 6)
+            canvas.text(spell(100 * value, 0), knob.center, 13, WHITE, bold=True)
     if truth is not None:
         x, y = place(truth), track.bottom + 5
         canvas.polygon([(x, y), (x - 6, y + 10), (x + 6, y + 10)], BLUE)
-    canvas.offer(("scale", scale), track.inflate(56, 36), track)
 
 
 def _learned(canvas: Canvas, box: FRect, scene: TrialScene) -> None:
@@ -205,7 +223,8 @@ def _learned(canvas: Canvas, box: FRect, scene: TrialScene) -> None:
     if scene.model:
         box, below = stack(box, 132 if scene.belief else 224, 0)
         _buckle(canvas, canvas.panel(below, "BUCKLE's strengths"), scene)
-    _history(canvas, canvas.panel(box, "Trials so far"), scene)
+    if scene.shows("traces"):
+        _history(canvas, canvas.panel(box, "Trials so far"), scene)
 
 
 def _history(canvas: Canvas, box: FRect, scene: TrialScene) -> None:

@@ -1,7 +1,8 @@
 """A moment of a BUCKLE task, and its text."""
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ouenvs import checks
 from ouenvs.buckle.learner import Trace
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.observer import TRIAL, split_belief
+from ouenvs.buckle.picture.phrases import VARIABLES, trial_phrases
 from ouenvs.drawing.scene import Array, Scene, spell
 
 if TYPE_CHECKING:
@@ -48,6 +50,14 @@ class TrialScene(Scene):
     def __post_init__(self) -> None:
         if self.settings.stream != "random":
             checks.settle(self, {"truth": None})
+
+    @classmethod
+    def variables(cls, settings: Any) -> list[str]:
+        return list(VARIABLES)
+
+    @classmethod
+    def phrases(cls, settings: Any, shown: Collection[str]) -> Iterable[str]:
+        return trial_phrases(cls, shown)
 
     def draw(self, canvas: "Canvas", body: "FRect") -> None:
         from ouenvs.buckle.picture.machines import draw_stream

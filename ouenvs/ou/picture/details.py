@@ -7,7 +7,16 @@ from pygame import FRect
 
 from ouenvs.drawing.canvas import GREY, INK, PAPER, SOFT, WHITE, Canvas, columns, mix, stack
 from ouenvs.ou.picture.diagram import OF_LINKS, OF_VARIABLES, WORDS, Diagram, variable_names
-from ouenvs.ou.picture.graph import FEW, MANY, draw_graph, draw_legend, draw_network, link_cells, sign_colour
+from ouenvs.ou.picture.graph import (
+    FEW,
+    MANY,
+    draw_graph,
+    draw_legend,
+    draw_network,
+    link_cells,
+    margin_for_names,
+    sign_colour,
+)
 from ouenvs.ou.picture.scene import SliderScene
 
 _KEY_WIDTH, _MOST_IN_KEY = 92, 7
@@ -19,8 +28,8 @@ def draw_belief(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     belief = scene.believed
     assert scene.belief is not None and belief is not None
     n, title = belief.n, f"Belief of the {scene.belief.observer} observer"
-    is_thinned = FEW < n <= MANY and belief.is_plain
-    inner = canvas.panel(box, title, "links over 50%" * is_thinned)
+    is_thinned, is_labelled = FEW < n <= MANY and belief.is_plain, n <= FEW and belief.is_plain
+    inner = canvas.panel(box, title, "links over 50%" if is_thinned else "chance of each arrow" * is_labelled)
     if scene.belief.assumptions:
         canvas.fitted_text(scene.belief.assumptions, (inner.x, inner.y + 3), 12, inner.w)
         inner = FRect(inner.x, inner.y + 13, inner.w, inner.h - 13)
@@ -28,7 +37,7 @@ def draw_belief(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
         _detailed(canvas, inner, belief, [belief])
         return
     pairs = zip(belief.signs, belief.weights, strict=True)
-    labels = [f"{'±+−'[int(sign)]}{chance:.0%}" for sign, chance in pairs if n <= FEW]
+    labels = [(f"{chance:.0%}" if sign else "?") for sign, chance in pairs if is_labelled]
     shown = belief.weights * (belief.weights > (0.5 if is_thinned else 0.03))
     draw_legend(canvas, inner, n)
     draw_graph(canvas, inner.inflate(-90, 0).move(45, 0), n, belief.signs, shown, labels)
@@ -60,7 +69,8 @@ def _detailed(canvas: Canvas, box: FRect, diagram: Diagram, together: list[Diagr
         _grid(canvas, box, diagram)
         return
     details = {name for each in together for name in each.details}
-    widths = [84 if any(each.has_hidden for each in together) else 48, 66]
+    names = max(canvas.width_of(name, 12, bold=True) for each in together for name in each.names)
+    widths = [min(max(round(names) + 8, 48), 130), 66]
     width = max(sum(widths) + sum(_WIDTHS.get(name, 0) for name in details), 230 * bool(details & {*OF_VARIABLES}))
     widths += [_WIDTHS[name] for name in OF_LINKS if name in diagram.details]
     weights = diagram.weights * (diagram.weights > 0.03)
@@ -83,7 +93,7 @@ def _table(canvas: Canvas, box: FRect, diagram: Diagram, widths: list[int]) -> N
         x, y = box.x + widths[0], box.centery + (row + 0.5 - len(rows) / 2) * height
         if row == len(diagram.strengths) or row == diagram.seen:
             canvas.line((box.x, y - height / 2), (box.right, y - height / 2), PAPER, 2)
-        canvas.text(name, (box.x, y), 12, colour, "midleft", bold=True)
+        canvas.text(name, (box.x, y), 12, colour, "midleft", bold=True, room=widths[0] - 3)
         for (words, chance), room in zip(cells, rooms, strict=False):
             end = canvas.fitted_text(words, (x, y), 12, room - (6 if np.isnan(chance) else 36)).right
             canvas.text("" if np.isnan(chance) else f"{chance:.0%}", (end + 4, y), 10, SOFT, "midleft")
@@ -103,14 +113,15 @@ def _grid(canvas: Canvas, box: FRect, diagram: Diagram) -> None:
     """A cell for each link, and below them a row for the hidden variable, or for each variable's ω and σ."""
     n, own = diagram.n, [name for name in OF_VARIABLES if name in diagram.details]
     extra = ["?"] * diagram.has_hidden + [WORDS[name].strip() for name in own]
-    height, width = (box.h - 16) / (n + len(extra)), (box.w - _KEY_WIDTH - 16) / n
+    left = margin_for_names(canvas, n)
+    height, width = (box.h - 16) / (n + len(extra)), (box.w - _KEY_WIDTH - left) / n
     is_roomy = width > (75 if "shapes" in diagram.details else 50)  # for words in the cells
     _key(canvas, box, diagram, is_roomy)
     box = FRect(box.x + _KEY_WIDTH, box.y, box.w - _KEY_WIDTH, box.h)
     cells = link_cells(canvas, FRect(box.topleft, (box.w, 16 + n * height)), n)
     for row, label in enumerate(extra, n):
         canvas.text(label * (height > 10), (box.x + 5, box.y + 16 + (row + 0.5) * height), 12, bold=True)
-        cells += [FRect(box.x + 16 + i * width, box.y + 16 + row * height, width, height) for i in range(n)]
+        cells += [FRect(box.x + left + i * width, box.y + 16 + row * height, width, height) for i in range(n)]
     words = [_in_cell(diagram, link, is_roomy) for link in range(len(diagram.signs))]
     words += [
         diagram.options[name][claim.option] * (claim.option >= 0) for name in own for claim in diagram.details[name]

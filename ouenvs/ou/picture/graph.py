@@ -78,17 +78,24 @@ def draw_graph(canvas: Canvas, box: FRect, n: int, signs: Array, weights: Array,
             canvas.text(labels[link], place, 12, INK if weight > 0.5 else SOFT)
     for index, (node, name) in enumerate(zip(nodes[:n], variable_names(n), strict=True)):
         canvas.disc(node, radius, mix(variable_colour(index), 0.6))
-        canvas.text(name, node, radius, bold=True)
+        canvas.text(name, node, radius if len(canvas.say(name)) < 3 else 11, bold=True, room=4.5 * radius)
+
+
+def margin_for_names(canvas: Canvas, n: int) -> float:
+    """The room at the left of a grid, which a study's own names widen."""
+    named = [canvas.width_of(name, 12, bold=True) + 8 for name in variable_names(n) if canvas.say(name) != name]
+    return min(max([16, *named]), 70)
 
 
 def link_cells(canvas: Canvas, box: FRect, n: int) -> list[FRect]:
     """Label a grid with a row for each cause and a column for each effect, and return each link's cell."""
-    width, height = (box.w - 16) / n, (box.h - 16) / n
+    left = margin_for_names(canvas, n)
+    width, height = (box.w - left) / n, (box.h - 16) / n
     for index, name in enumerate(variable_names(n) if height > 10 else []):
-        canvas.text(name, (box.x + 16 + (index + 0.5) * width, box.y + 6), 12, bold=True)
-        canvas.text(name, (box.x + 5, box.y + 16 + (index + 0.5) * height), 12, bold=True)
+        canvas.text(name, (box.x + left + (index + 0.5) * width, box.y + 6), 12, bold=True, room=width - 2)
+        canvas.text(name, (box.x + left / 2 - 3, box.y + 16 + (index + 0.5) * height), 12, bold=True, room=left)
     pairs = permutations(range(n), 2)
-    return [FRect(box.x + 16 + effect * width, box.y + 16 + cause * height, width, height) for cause, effect in pairs]
+    return [FRect(box.x + left + effect * width, box.y + 16 + cause * height, width, height) for cause, effect in pairs]
 
 
 def _grid(canvas: Canvas, box: FRect, n: int, signs: Array, weights: Array) -> None:

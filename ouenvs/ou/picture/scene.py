@@ -1,6 +1,7 @@
 """A moment of an OU task, and its text."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -39,6 +40,8 @@ class SliderScene(Scene):
         has_band: Whether Y is to be kept in a band.
         steers: Whether an action moves X by an amount, and does not place a slider.
         hands: Where a person's hand is, for each slider that it holds.
+        within_reach: The sliders that would go with a hand at once.
+        pace: Steps a second, where a study sets other than `rate`.
     """
 
     rate = 10
@@ -48,6 +51,18 @@ class SliderScene(Scene):
     steers: ClassVar[bool] = False
 
     hands: Mapping[int, float] = field(default_factory=dict)
+    within_reach: Collection[int] = ()
+    pace: float = 0
+
+    @classmethod
+    def variables(cls, settings: SliderSettings) -> list[str]:
+        return variable_names(settings.n)
+
+    @classmethod
+    def phrases(cls, settings: SliderSettings, shown: Collection[str]) -> Iterable[str]:
+        from ouenvs.ou.picture.phrases import slider_phrases
+
+        return slider_phrases(cls, settings, shown)
 
     def draw(self, canvas: "Canvas", body: "FRect") -> None:
         from ouenvs.ou.picture.sliders import draw_sliders
@@ -105,6 +120,8 @@ class SliderScene(Scene):
     @property
     def world(self) -> list[str]:
         """A sentence for each way in which this kind of world goes beyond the paper's."""
+        if not self.settings.features:
+            return []
         options = {
             name: " or ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
             for name, names in option_names(self.settings).items()
@@ -122,8 +139,8 @@ class SliderScene(Scene):
     @property
     def clock(self) -> str:
         if self.limit and self.truth is None:
-            return f"{(self.limit - self.step) / self.rate:.1f} s left"
-        return f"{self.step / self.rate:.1f} s"
+            return f"{(self.limit - self.step) / (self.pace or self.rate):.1f} s left"
+        return f"{self.step / (self.pace or self.rate):.1f} s"
 
     @property
     def link_answers(self) -> Array:
@@ -179,7 +196,7 @@ class IdentifyScene(SliderScene):
     @property
     def shows_score(self) -> bool:
         """What was paid for a person's unfinished answer would give the rest of it away."""
-        return self.answers is None and super().shows_score
+        return (self.answers is None or self.points is not None) and super().shows_score
 
 
 class WideControlScene(SliderScene):
@@ -209,7 +226,12 @@ def holds_left(settings: SliderSettings, series: Mapping[str, Array]) -> float:
 
 def spell_value(value: float, bound: float) -> str:
     """A slider's value: a whole number, unless the bound is too small for that."""
-    return spell(value, 2 - int(np.floor(np.log10(bound))))
+    return spell(value, value_digits(bound))
+
+
+def value_digits(bound: float) -> int:
+    """The decimal places of a slider's value."""
+    return 2 - math.floor(math.log10(bound))
 
 
 def _belief_lines(belief: Diagram, strengths: tuple[float, ...]) -> list[str]:

@@ -1,10 +1,11 @@
 """The OU tasks: sliders, their traces, and the answer for each link."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import numpy as np
 from pygame import FRect
 
 from ouenvs.drawing.canvas import (
-    GREEN,
     GREY,
     HEIGHT,
     INK,
@@ -22,19 +23,20 @@ from ouenvs.drawing.charts import axes, draw_entropy, plot, spread
 from ouenvs.ou.picture.details import draw_belief, draw_truth
 from ouenvs.ou.picture.diagram import link_names, strength_names, variable_names
 from ouenvs.ou.picture.graph import FEW, link_cells, sign_colour, variable_colour
-from ouenvs.ou.picture.scene import SliderScene, spell_value
+from ouenvs.ou.picture.scene import SliderScene, spell_value, value_digits
 from ouenvs.ou.tasks.band import BAND_HALF_WIDTH, Y
 from ouenvs.ou.tasks.sliders import POSITIONS
 
 _TRACE_STEPS, _ENTROPY_STEPS = 150, 50
 _BELIEF_HEIGHT = 215  # in less, the labels of its arrows would overlap
-_BAND, _GROOVE = mix(GREEN, 0.22), mix(RULE, 0.7)
+_BAND, _GROOVE = mix(variable_colour(Y), 0.25), mix(RULE, 0.7)
 
 
 def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
     """Sliders and answers on the left; traces, and the belief or the truth, on the right."""
     left, right = columns(body, 2)
-    if scene.plain and scene.truth is None:
+    has_traces = scene.shows("traces")
+    if scene.truth is None and scene.belief is None and not has_traces:
         left = body.inflate(-300, 0)
     left = _rules(canvas, left, scene)
     if scene.has_answers:
@@ -42,11 +44,8 @@ def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
         left, below = stack(left, 0, 122 if few else min(54 + 28 * scene.settings.n, 0.56 * left.h))
         (_answer_rows if few else _answer_grid)(canvas, below, scene)
     _sliders(canvas, canvas.panel(left), scene)
-    if scene.plain:
-        if scene.truth is not None:
-            draw_truth(canvas, right, scene)
-        return
-    if len(scene.revealed) > 1 and not all(diagram.is_plain for diagram in scene.revealed.values()):
+    has_details = len(scene.revealed) > 1 and not all(diagram.is_plain for diagram in scene.revealed.values())
+    if scene.truth is not None and (has_details or not has_traces):
         draw_truth(canvas, right, scene)
         return
     if scene.truth is not None:
@@ -58,18 +57,18 @@ def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
         if right.h > 2 * _BELIEF_HEIGHT:  # dials may have taken the room
             right, below = stack(right, 0, 78)
             draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
-        right, middle = stack(right, 0, height)
+        right, middle = stack(right, 0, height) if has_traces else (right, right)
         draw_belief(canvas, middle, scene)
     elif scene.belief:
         right, below = stack(right, 0, 0.3 * right.h)
         draw_entropy(canvas, below, scene, _ENTROPY_STEPS)
-    if right.h > 80:
-        _traces(canvas, canvas.panel(right, "Values", f"last {_TRACE_STEPS // scene.rate} s"), scene)
+    if has_traces and right.h > 80:
+        _traces(canvas, canvas.panel(right, "Values", f"last {_TRACE_STEPS / (scene.pace or scene.rate):.0f} s"), scene)
 
 
 def _rules(canvas: Canvas, box: FRect, scene: SliderScene) -> FRect:
     """A card with the kind of world and the budget, where there is anything to say. Returns the room below it."""
-    words, has_budget = " ".join(scene.world), bool(scene.budget)
+    words, has_budget = " ".join(map(canvas.say, scene.world)) * scene.shows("rules"), bool(scene.budget)
     if not (words or has_budget):
         return box
     size = min(13, 4.4 * 13 * box.w / max(canvas.width_of(words or " ", 13), 1))  # in at most five lines
@@ -115,38 +114,48 @@ def _slider(canvas: Canvas, place: FRect, scene: SliderScene, index: int, name: 
         band = FRect(x - width * 0.7, top, width * 1.4, BAND_HALF_WIDTH * track.h)
         canvas.box(band, _BAND, 4)
         if band.top <= height(value) <= band.bottom:
-            canvas.box(band, GREEN, 4, edge=3)
+            canvas.box(band, variable_colour(Y), 4, edge=3)
         canvas.text("goal" * (place.w > 140), (band.right + 5, band.centery), 12, SOFT, "midleft")
     canvas.box(track, RULE, 4)
     has_stops = scene.settings.actions == "discrete" and scene.can_hold[index] and not scene.steers
     for level in bound * np.array(POSITIONS if has_stops else (-1, 0, 1)):
         canvas.line((x - width / 5, height(level)), (x + width / 5, height(level)), GREY)
-    top, bottom = sorted((height(value), track.centery))
-    canvas.box(FRect(track.x, top, track.w, bottom - top), colour)
-    if hand is not None and hand != value:  # a slow hand: mark where it is heading
-        canvas.disc((x, height(hand)), 8, WHITE, INK)
+    if scene.can_hold[index]:
+        canvas.offer(("slider", index), FRect(x - width / 2, track.y - 16, width, track.h + 32), track)
+
+    def handle(level: float, follows: bool) -> AbstractContextManager[None]:
+        if not (follows and index in scene.within_reach and scene.can_hold[index]):
+            return nullcontext()
+        values = (-bound, bound, value_digits(bound))
+        return canvas.handle(("slider", index), (level / bound + 1) / 2, values, len(POSITIONS) * int(has_stops))
+
     knob = FRect(x - width / 2, height(value) - 13, width, 26)
-    is_locked = not (held or scene.can_hold[index])
-    canvas.box(knob, INK if held else WHITE if is_locked else mix(colour, 0.6), 7)
+    is_locked, is_slow = not (held or scene.can_hold[index]), scene.settings.hand_speed is not None
+    if is_slow:  # a mark of where the hand is heading, which at rest lies behind the knob
+        with handle(heading := value if hand is None else hand, True):
+            canvas.disc((x, height(heading)), min(8, width / 2), WHITE, INK)
+    with handle(value, not is_slow):
+        canvas.line(track.center, knob.center, colour, track.w)
+        canvas.box(knob, INK if held else WHITE if is_locked else mix(colour, 0.6), 7)
+        label = spell_value(value, bound) * roomy
+        canvas.text(label, knob.center, 16 if width > 50 else 12, WHITE if held else INK, bold=True)
     if is_locked:
         canvas.box(knob, GREY, 7, edge=2)
         canvas.box(FRect(x - 4, place.bottom - 15, 8, 12), SOFT, 4, edge=2)  # a padlock
         canvas.box(FRect(x - 6, place.bottom - 9, 12, 9), SOFT, 2)
-    label = spell_value(value, bound) * roomy
-    canvas.text(label, knob.center, 16 if width > 50 else 12, WHITE if held else INK, bold=True)
-    canvas.text(name * (place.w > 14), (x, place.y + 12), 18 if roomy else 11, bold=True)
-    canvas.text("held" * (held and roomy), (x, place.bottom - 8), 12, bold=True)
-    if scene.can_hold[index]:
-        canvas.offer(("slider", index), FRect(x - width / 2, track.y - 16, width, track.h + 32), track)
+    canvas.text(name * (place.w > 14), (x, place.y + 12), 18 if roomy else 11, bold=True, room=place.w)
+    canvas.text("held" * (held and roomy), (x, place.bottom - 8), 12, bold=True, room=place.w)
 
 
 def _traces(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     n, bound = scene.settings.n, scene.settings.bound
     values, held = (scene.steps[series][-_TRACE_STEPS - 1 :] for series in ("values", "held"))
+    names = variable_names(n)
+    margin = min(max(canvas.width_of(name, 12, bold=True) for name in names), 60)
     if n <= 3:
-        strips = [axes(canvas, FRect(box.topleft, (box.w - 14, box.h)), (-bound, 0, bound))] * n
+        strips = [axes(canvas, FRect(box.topleft, (box.w - margin - 5, box.h)), (-bound, 0, bound))] * n
     else:  # more lines than that could not be told apart, so each gets a strip of its own
-        strips = [FRect(box.x, box.y + i * box.h / n, box.w - 18, box.h / n * 0.88) for i in range(n)]
+        strips = [FRect(box.x, box.y + i * box.h / n, box.w - margin - 9, box.h / n * 0.88) for i in range(n)]
         for strip in strips:
             canvas.box(strip, mix(PAPER, 0.6))
     if scene.has_band:
@@ -165,22 +174,26 @@ def _traces(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     heights = spread(ends, strips[0]) if n <= 3 else [strip.centery for strip in strips]
     newest = strips[0].x + strips[0].w * ((len(values) - 1) / _TRACE_STEPS if n <= 3 else 1)
     if box.h / n > 8:
-        for name, y in zip(variable_names(n), heights, strict=True):
-            canvas.text(name, (newest + 11, y), min(12, box.h / n), bold=True)
+        for name, y in zip(names, heights, strict=True):
+            canvas.text(name, (newest + 6, y), min(12, box.h / n), INK, "midleft", bold=True, room=margin)
 
 
 def _answer_rows(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     """Two links to a row, in the order in which they are read."""
     n, names = scene.settings.n, strength_names(scene.settings.strengths)
     halves = columns(canvas.panel(box), 2, 16)
-    for link, name in enumerate(link_names(n)):
+    links = link_names(n)
+    widest = max([canvas.width_of(name, 15, bold=True) for name in links])
+    margin = min(max(widest + 8, 56), 0.5 * halves[0].w)
+    size = min(15, max(int(15 * (margin - 6) / widest), 7))
+    for link, name in enumerate(links):
         half = halves[link % 2]
-        cell = FRect(half.x + 56, half.y + 20 + 29 * (link // 2), half.w - 56, 26)
-        canvas.text(name, (half.x, cell.centery), 15, INK, "midleft", bold=True)
+        cell = FRect(half.x + margin, half.y + 20 + 29 * (link // 2), half.w - margin, 26)
+        canvas.text(name, (half.x, cell.centery), size, INK, "midleft", bold=True)
         _answer(canvas, cell, scene, link)
         if link < 2:
             for place, word in zip(columns(cell, len(names), 0), names, strict=True):
-                canvas.text(word * (len(names) < 8), (place.centerx, half.y + 8), 12, SOFT)
+                canvas.text(word * (len(names) < 8), (place.centerx, half.y + 8), 12, SOFT, room=place.w + 2)
 
 
 def _answer_grid(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
