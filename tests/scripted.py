@@ -31,7 +31,14 @@ class Person:
 
     @property
     def activity(self):
-        return self.loop.activity
+        return self.loop.hands.activity
+
+    @property
+    def canvas(self):
+        return self.loop.hands.canvas
+
+    def write(self, text):
+        pygame.event.post(pygame.Event(pygame.TEXTINPUT, text=text))
 
     def key(self, *keys, up=True, mod=0):
         for key in keys:
@@ -56,9 +63,9 @@ class Person:
         self.release()
 
     def _pixel(self, part, share):
-        span = self.loop.canvas.parts[part][1]
+        span = self.canvas.parts[part][1]
         across = (span.x + share * span.w, span.centery)
-        return self.loop.canvas.to_pixels(across if span.w > span.h else (span.centerx, span.bottom - share * span.h))
+        return self.canvas.to_pixels(across if span.w > span.h else (span.centerx, span.bottom - share * span.h))
 
     def _sleep(self, on, seconds):
         self.loop = on

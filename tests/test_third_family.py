@@ -197,7 +197,7 @@ def test_it_is_played_on_dials_and_replayed_in_a_window(person):
 
 def test_it_may_bring_a_picture_and_controls_of_its_own(person):
     def script():
-        assert list(person.loop.canvas.parts) == [("pipe", pipe) for pipe in range(PIPES)]
+        assert list(person.canvas.parts) == [("pipe", pipe) for pipe in range(PIPES)]
         person.click(("pipe", 2)), person.click(("pipe", 0)), person.click(("pipe", 1))
         yield
 

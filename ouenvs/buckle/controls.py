@@ -1,18 +1,20 @@
 """The BUCKLE tasks, played a trial at a time."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import pygame
 
-from ouenvs.buckle.picture.machines import RATINGS
+from ouenvs import checks
+from ouenvs.buckle.picture.machines import NEXT, RATINGS
 from ouenvs.buckle.picture.scene import CHANCE, HIDDEN, OBSERVED
 from ouenvs.drawing.scene import Keys, Part
+from ouenvs.play.activity import digit, direction
 from ouenvs.play.game import Game
-from ouenvs.play.loop import digit, direction
 
 BLANK_SECONDS = 0.35
-"""In an experiment, the gap before each trial. Keys do nothing in it, so that a double press skips no trial."""
+"""In a study, the gap before each trial. Keys do nothing in it, so that a double press skips no trial."""
 _LOWEST = {OBSERVED: -1.0, HIDDEN: 0.0}
 
 
@@ -22,15 +24,30 @@ class StreamGame(Game):
     Attributes:
         answers: The three scales, or NaN.
         rated: Whether each trial of a judged stream is rated.
-        tint: The colour of the buttons.
     """
 
     own_parts = ("p_effect", "p_hidden", "q_observed", "q_hidden")
-    rated, tint = True, 0
+    options: ClassVar[Mapping[str, Any]] = {"rated": True}
 
     def prepare(self) -> None:
         self.answers, self._judges = np.full(3, np.nan), "q_observed" in self.task.action_parts
         self._scale, self._at_strengths, self._shown_from = OBSERVED, False, 0.0
+        self.rated = checks.flag("rated", self.chosen["rated"])
+        if not (self.rated or self._judges):
+            raise ValueError("rated must be true where each effect is to be predicted")
+
+    @classmethod
+    def unasked(cls, controls: Mapping[str, Any]) -> tuple[str, ...]:
+        return () if controls.get("rated", True) else ("p_hidden",)
+
+    def scoring(self) -> list[str]:
+        if self._judges and self.settings.stream != "random":
+            return ["These trials are a fixed table, so there is no score."]
+        return super().scoring()
+
+    def advance(self, now: float) -> float | None:
+        super().advance(now)
+        return self._shown_from if now < self._shown_from else None
 
     def go(self) -> None:
         if self.is_kept:
@@ -59,6 +76,8 @@ class StreamGame(Game):
     def click(self, part: Part, share: float) -> None:
         if part[0] == "rating":
             self._rate(part[1] / (RATINGS - 1))
+        elif part == NEXT and not self.is_kept:
+            self.go()
         self.drag(part, share)
 
     def drag(self, part: Part, share: float) -> None:
@@ -67,7 +86,7 @@ class StreamGame(Game):
             self._set(part[1], _LOWEST[part[1]] + share * (1 - _LOWEST[part[1]]))
 
     def controls(self) -> dict[str, Any]:
-        prompt, button, answers = "" if self.setup.strict else self.task.goal, "", self.answers.copy()
+        prompt, button, answers = self.aim, "", self.answers.copy()
         keys: Keys = (("1 to 9", "rate"),)
         asking: tuple[int, ...] = () if self.is_kept or not self.rated else (CHANCE,)
         if self._at_strengths:
@@ -83,8 +102,8 @@ class StreamGame(Game):
             "answers": answers,
             "focus": (("scale", self._scale),),
             "blank": self.now < self._shown_from or self._at_strengths,
-            "model": self.shows_belief,
-            "tint": self.tint,
+            "model": self.shows_belief and not self.setup.strict,
+            "tint": self.setup.number,
             "prompt": prompt,
             "button": button,
             "keys": keys,
@@ -99,7 +118,7 @@ class StreamGame(Game):
             return
         self.answers[CHANCE] = chance
         if self._judges and self.log.step == self.limit - 1:
-            self._at_strengths = True  # the last action carries them
+            self._at_strengths, self.answered_at = True, self.now  # the last action carries them
         else:
             self._submit()
 
@@ -144,7 +163,7 @@ class MachinesGame(Game):
         return {
             "asking": (),
             "focus": (("machine", self._machine),),
-            "prompt": f"{self.task.goal} {peek}",
+            "prompt": f"{self.aim} {self.words.say(peek)}".strip(),
             "button": "Stop peeking" if self._peeking else "Peek",
             "keys": (("← →", "choose"), ("↑", "press"), ("↓", "watch"), ("Enter", "peek or not")),
         }

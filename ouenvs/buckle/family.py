@@ -1,5 +1,7 @@
 """The BUCKLE family and its ids."""
 
+from pathlib import Path
+
 from ouenvs.core.family import Family
 from ouenvs.core.registry import register
 
@@ -15,9 +17,7 @@ BUCKLE = Family(
     controls="ouenvs.buckle.controls:StreamGame",
     records="ouenvs.buckle.records:TrialRecords",
     experiments={
-        "buckle": "ouenvs.buckle.procedure:BOTH",
-        "buckle1": "ouenvs.buckle.procedure:FIRST",
-        "buckle2": "ouenvs.buckle.procedure:SECOND",
+        name: Path(__file__).with_name("studies") / f"{name}.toml" for name in ("buckle", "buckle1", "buckle2")
     },
 )
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ouenvs import checks, loading
+from ouenvs.cli.study import Fullscreen, Group, Host, Port, note_waiting, open_site, run_participant
 from ouenvs.core.family import experiments
 from ouenvs.registration import PLAYED_ID
 from ouenvs.terminal.shell import OverwriteOption, SetOption, new_app, parse_settings, progress
@@ -28,49 +29,43 @@ def play(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder that recordings go below.")] = Path("recordings"),
     record: Annotated[bool, typer.Option(help="Whether to record free play.")] = True,
     seed: Annotated[int | None, typer.Option(min=0, help="Fixes worlds, orders and noise.")] = None,
-    group: Annotated[
-        int | None, typer.Option(min=0, help="An experiment's counterbalancing group; by default the next.")
-    ] = None,
-    fullscreen: Annotated[bool, typer.Option("--fullscreen", help="Fill the screen. Ctrl-Q leaves.")] = False,
+    group: Group = None,
+    fullscreen: Fullscreen = False,
+    web: Annotated[bool, typer.Option("--web", help="Play freely in a browser, and open no window.")] = False,
+    port: Port = 8000,
+    host: Host = "127.0.0.1",
     settings: SetOption = None,
 ) -> None:
     """Play a task by mouse or keyboard, or run a participant through an experiment."""
+    if experiment is not None:
+        from ouenvs.study.reading import shipped_study
+
+        study = shipped_study(experiment)
+        if env_id or settings or not record:
+            raise ValueError("an experiment fixes its task and is always recorded: leave out ID, --set and --no-record")
+        if web:
+            raise ValueError(f"--web is for free play: run `ouenvs study new DIR --from {experiment}`, and serve that")
+        if participant is None:
+            raise ValueError("an experiment needs a name to record and resume under: add, say, --participant p01")
+        return run_participant(study, out / experiment, participant, seed, group, fullscreen)
     if group is not None:
-        from ouenvs.play.experiment import procedure_of
+        raise ValueError("--group counterbalances an --experiment, and has no other use")
+    from ouenvs.play.free import FreePlay
 
-        if experiment not in (grouped := [name for name in experiments() if procedure_of(name).has_groups]):
-            raise ValueError(f"--group counterbalances --experiment {', '.join(grouped)}, and has no other use")
-    if experiment is None:
-        from ouenvs.play.free import play as play_freely, sources
+    name = "player" if participant is None else participant
+    free = FreePlay(env_id or PLAYED_ID, parse_settings(settings), out if record else None, name, seed)
+    if web:
+        site = open_site(host, port)
+        from ouenvs.play.web.free import serve_free_play
 
-        name = "player" if participant is None else participant
-        env_id, arguments = env_id or PLAYED_ID, parse_settings(settings)
-        recorder = play_freely(env_id, arguments, out if record else None, name, seed, fullscreen)
-        if recorder is not None:
-            loads = [word for source in sources(env_id, arguments) for word in ("--load", source)]
-            command = shlex.join(["ouenvs", "replay", str(recorder.folder), *loads])
-            print(f"Episodes recorded: {recorder.finished}. To watch: {command}")
-            _note_waiting(recorder.folder, recorder.hindrance)
-        return
-    if env_id or settings or not record:
-        raise ValueError("an experiment fixes its own task and is always recorded: leave out ID, --set and --no-record")
-    if participant is None:
-        raise ValueError("an experiment needs a name to record and resume under: add, say, --participant p01")
-    from ouenvs.play.experiment import run_experiment
-
-    recorder = run_experiment(experiment, out, participant, seed, group, fullscreen)
-    total = len(recorder.details["plan"])
-    rest = "" if recorder.finished == total else " Run the same command to go on."
-    print(f"Recorded {recorder.finished} of {total} episodes in {recorder.folder}.{rest}")
-    _note_waiting(recorder.folder, recorder.hindrance)
-
-
-def _note_waiting(folder: Path, hindrance: str) -> None:
-    if hindrance:
-        print(
-            f"Some are safe in recording.json, but not yet in the tables ({hindrance}). Once that is mended, "
-            f"this moves them there: ouenvs replay {shlex.quote(str(folder))}"
-        )
+        serve_free_play(free, site)
+    else:
+        free.in_window(fullscreen)
+    for recorder in free.recorders:
+        loads = [word for source in free.sources() for word in ("--load", source)]
+        command = shlex.join(["ouenvs", "replay", str(recorder.folder), *loads])
+        print(f"Episodes recorded: {recorder.finished}. To watch: {command}")
+        note_waiting(recorder)
 
 
 @app.command()

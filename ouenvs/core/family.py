@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 FAMILIES: dict[str, "Family"] = {}
 
@@ -22,7 +23,7 @@ class Family:
         picture: How its tasks look: a subclass of `Scene`. By default, traces of the evidence and the belief's bars.
         controls: How a person plays them: a subclass of `Game`. By default, a dial for each entry of the action.
         records: How its truth and answers are stored: a subclass of `Records`. By default the truth is stored whole.
-        experiments: What `ouenvs play --experiment` takes, by name: each an `ouenvs.play.experiment.Procedure`.
+        experiments: The studies that `ouenvs play --experiment` and `study new --from` take: each one's file, by name.
     """
 
     name: str
@@ -35,12 +36,12 @@ class Family:
     picture: type | str | None = None
     controls: type | str | None = None
     records: type | str | None = None
-    experiments: Mapping[str, object] = field(default_factory=dict)
+    experiments: Mapping[str, Path] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         FAMILIES[self.name] = self
 
 
-def experiments() -> dict[str, object]:
+def experiments() -> dict[str, Path]:
     """The experiments of all families, by name."""
     return {name: each for family in FAMILIES.values() for name, each in family.experiments.items()}

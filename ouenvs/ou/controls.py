@@ -1,19 +1,22 @@
 """The OU tasks, played in real time."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 import pygame
 
-from ouenvs.drawing.scene import Keys, Part
-from ouenvs.ou.networks import from_links
+from ouenvs import checks
+from ouenvs.drawing.scene import Keys, Part, spell
+from ouenvs.ou.networks import from_links, to_links
 from ouenvs.ou.picture.diagram import strength_names
 from ouenvs.ou.picture.scene import SliderScene, holds_left
 from ouenvs.ou.tasks.band import X
+from ouenvs.play.activity import Metronome, direction
 from ouenvs.play.game import Game
-from ouenvs.play.loop import Metronome, direction
 
 _KEY_SPEED = 2.5  # bounds a second: 25 a step, the median speed of the paper's participants while they dragged
+_KEY_SECONDS = 1 / 30  # between two moves of a hand that a key pushes
 _ANSWER_KEYS = {pygame.K_a: -1, pygame.K_s: 0, pygame.K_d: 1}
 
 
@@ -26,6 +29,7 @@ class SliderGame(Game):
     """
 
     picture: type[SliderScene]
+    options: ClassVar[Mapping[str, Any]] = {"rate": SliderScene.rate}
 
     def prepare(self) -> None:
         self._asks, self._steers = self.picture.has_answers, self.picture.steers
@@ -42,6 +46,25 @@ class SliderGame(Game):
         self._arrows: set[int] = set()
         self._metronome: Metronome | None = None
         self._open = np.ones(len(self.answers), bool)
+        self._rate = checks.number("rate", self.setup.controls.get("rate", self.picture.rate), 0.1, 60)
+
+    def scoring(self) -> list[str]:
+        settings = self.settings
+        costs = {
+            "Each step costs {}.": settings.step_cost,
+            "Holding a slider costs {} a step.": settings.hold_cost,
+            f"Moving one by {settings.bound:g} in a step costs {{}}, and by half that a quarter.": settings.move_cost,
+        }
+        said = super().scoring() + [sentence.format(spell(cost, 6)) for sentence, cost in costs.items() if cost]
+        return said or ["There are no points to win: just explore."] * (self.task.ceiling() == 0)
+
+    def points(self) -> float:
+        """Answers that came after the last step count too."""
+        if not self._asks:
+            return super().points()
+        truth, last = to_links(self.task.truth()[0]), np.ravel(self.task.series()["answers"])
+        paid, final = (np.isclose(each, truth).mean() for each in (last, self.answers))
+        return super().points() + float(final - paid)
 
     def advance(self, now: float) -> float | None:
         elapsed, self.now = min(now - self.now, 0.1), now
@@ -53,7 +76,7 @@ class SliderGame(Game):
         metronome = self._metronome
         while not self.is_over and metronome.beat(now):
             self._step()
-        return None if self.is_over else metronome.due
+        return None if self.is_over else min(metronome.due, now + _KEY_SECONDS) if push else metronome.due
 
     def conclude(self) -> None:
         self._metronome, self.hands = None, {}
@@ -114,8 +137,7 @@ class SliderGame(Game):
         self._in_mouse = None
 
     def controls(self) -> dict[str, Any]:
-        # A participant gets no advice, which would favour one way of intervening.
-        prompt, button = "Answer for every link." if self.setup.strict else self.task.goal, ""
+        prompt, button = self.aim or "Answer for every link." * self._asks, ""
         keys: Keys = (("← →", "choose"),) * (not self._steers) + (("↑ ↓", "move"), ("Space", "hold/free"))
         keys *= self._can_hold
         if self.is_over:
@@ -131,7 +153,10 @@ class SliderGame(Game):
             keys = (("Enter", "start" if self.began is None else "go on"), *keys)
         elif not self.setup.strict:
             keys += (("P", "pause"),)
+        is_live = self._metronome is not None or not (self.setup.strict or self.is_over)
         return {
+            "pace": self._rate,
+            "within_reach": [i for i in self._holdable if i not in self._overruled] * (is_live and self._can_hold),
             "hands": {i: self._snapped(i, hand) for i, hand in self.hands.items() if i not in self._overruled},
             "answers": self.answers.copy(),
             "focus": (*[("slider", self._slider)] * self._can_hold, ("link", self._link)) * self._by_keys,
@@ -142,7 +167,7 @@ class SliderGame(Game):
 
     def _run(self) -> None:
         if self._metronome is None:
-            self._metronome = Metronome(self.now, self.picture.rate)
+            self._metronome = Metronome(self.now, self._rate)
         if self.began is None:
             self.began = self.now
 

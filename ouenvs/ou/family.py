@@ -1,5 +1,7 @@
 """The OU family and its ids."""
 
+from pathlib import Path
+
 from ouenvs.core.family import Family
 from ouenvs.core.registry import register
 
@@ -14,7 +16,7 @@ OU = Family(
     picture="ouenvs.ou.picture.scene:SliderScene",
     controls="ouenvs.ou.controls:SliderGame",
     records="ouenvs.ou.records:SliderRecords",
-    experiments={"ou": "ouenvs.ou.procedure:PAPER"},
+    experiments={"ou": Path(__file__).with_name("study") / "study.toml"},
 )
 
 register("OUIntervene-v0", "ouenvs.ou.tasks.intervene:Intervene", "Watch and hold sliders", 450)

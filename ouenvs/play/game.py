@@ -1,22 +1,27 @@
-"""One episode played by a person: what is the same for every task, and the controls of a task that has none."""
+"""One episode played by a person: what is the same for every task."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, ClassVar, cast
 
 import gymnasium as gym
 import numpy as np
 import pygame
 from numpy.typing import ArrayLike
 
+from ouenvs import loading
 from ouenvs.core.renderer import picture_of, shown_truth
 from ouenvs.core.single import TaskEnv
+from ouenvs.core.task import Task
 from ouenvs.drawing.canvas import Canvas
 from ouenvs.drawing.frame import MOST_DIALS, draw
 from ouenvs.drawing.scene import Array, Part, Scene
-from ouenvs.play.loop import Activity, direction
+from ouenvs.drawing.words import UNCHANGED, Words
+from ouenvs.play.activity import DOUBLE_PRESS_SECONDS, Activity
+from ouenvs.play.briefing import observer_scoring, race_goal
 from ouenvs.recording.episode import BELIEF_SHOWN, Episode
+from ouenvs.recording.journal import timestamp
 from ouenvs.recording.log import EpisodeLog
 from ouenvs.recording.replay import BeliefHistory
 
@@ -26,8 +31,13 @@ class Round:
     """How an episode is set up.
 
     Attributes:
-        strict: As in an experiment: no traces, belief, feedback, pause or restart.
+        strict: As in a study: no pause or restart, and only the task and what is `shown`.
         belief: Whether the belief is shown from the start.
+        shown: What a study shows, from `SHOWABLE`.
+        controls: Values for the game's `options`.
+        number: The episode's place in a study, from 0.
+        can_quit: Whether Escape ends free play.
+        on_first_step: Is called once the first step is taken.
     """
 
     title: str
@@ -37,6 +47,12 @@ class Round:
     belief: bool = False
     practice: bool = False
     condition: str = ""
+    shown: Collection[str] = ("rules", "clock")
+    words: Words = UNCHANGED
+    controls: Mapping[str, Any] = field(default_factory=dict)
+    number: int = 0
+    can_quit: bool = True
+    on_first_step: Callable[[], None] = lambda: None
 
 
 class Game(Activity):
@@ -46,13 +62,16 @@ class Game(Activity):
 
     Attributes:
         own_parts: The parts of the action that the subclass's controls set.
+        options: What a study may set under `controls`, with the defaults. The values are in `chosen`.
         task: The env's task, a batch of one lane.
         settings: Its arguments.
         picture: The kind of scene that shows it.
         series: The episode's rows so far, by name.
         dials: (action_size,) where each entry's dial stands.
+        aim: The goal as the person is told it, or "" if a study does not show it.
         is_over: Whether the environment has ended the episode.
         is_kept: Whether the episode is finished, answers and all.
+        answered_at: The time of the coming step's answer, if that was given before `take` is called.
 
     Args:
         env: A single env, which this resets.
@@ -61,10 +80,12 @@ class Game(Activity):
     """
 
     own_parts: tuple[str, ...] = ()
+    options: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, env: gym.Env[Array, Array], setup: Round, keep: Callable[[Episode], None]) -> None:
         self.env, self.setup, self._keep = env, setup, keep
-        base = cast(TaskEnv, env.unwrapped)
+        self.words, self.chosen = setup.words, {**self.options, **setup.controls}
+        self._base = base = cast(TaskEnv, env.unwrapped)
         _, info = env.reset(seed=setup.seed, options=setup.options)
         self.task, self.settings, self.picture = base.task, base.settings, picture_of(base.task)
         self._choices = base.choices
@@ -76,10 +97,16 @@ class Game(Activity):
         self._history: BeliefHistory | None = None
         with suppress(ValueError):  # no observer can watch this task, so there is no belief to show
             self._history = None if setup.strict else BeliefHistory(base, self.log.arguments)
+        if setup.strict and setup.belief:
+            self._history = BeliefHistory(base, self.log.arguments)
         self.now = 0.0
         self.began: float | None = None
+        self.answered_at: float | None = None
+        self._points: float | None = None
         self._believe()
         self.prepare()
+        self.aim = " ".join(map(self.words.say, self.goal())) if self._shows("goal") else ""
+        self._scoring = tuple(self.scoring()) if self._shows("score") else ()
         self._dial_names = {
             index: name + f" {index - part.start}" * (part.stop - part.start > 1)
             for name, part in self.task.action_parts.items()
@@ -94,6 +121,42 @@ class Game(Activity):
 
     def prepare(self) -> None:
         """Set up the state of your controls, once the episode has begun."""
+
+    @classmethod
+    def unasked(cls, controls: Mapping[str, Any]) -> tuple[str, ...]:
+        """What a person is not asked for, and so a simulated one neither.
+
+        Args:
+            controls: A study's values for `options`.
+
+        Returns:
+            Parts of the action.
+        """
+        return ()
+
+    def goal(self) -> list[str]:
+        """What the person is to do.
+
+        Returns:
+            Sentences: by default what would end a race, and the task's `goal`.
+        """
+        return list(filter(None, [race_goal(self._base), self.task.goal]))
+
+    def scoring(self) -> list[str]:
+        """How the score comes about.
+
+        Returns:
+            Sentences: by default the task's `scoring`, and what its observer pays.
+        """
+        return list(filter(None, [self.task.scoring, observer_scoring(self._base)]))
+
+    def points(self) -> float:
+        """The score of the finished episode.
+
+        Returns:
+            By default the sum of its rewards.
+        """
+        return float(np.nansum(self.series["reward"]))
 
     def controls(self) -> dict[str, Any]:
         """What the person is told, and where their controls stand.
@@ -119,8 +182,9 @@ class Game(Activity):
         action = self.allowed(**parts)
         given = self._choices.nearest(action) if self._choices else np.nan_to_num(action).astype(np.float32)
         _, reward, terminated, truncated, info = self.env.step(given)
-        seconds = round(self.now - (self.now if self.began is None else self.began), 3)
-        self.log.add(action, float(reward), info, seconds=seconds)
+        self.log.add(action, float(reward), info, seconds=self._seconds(self.answered_at or self.now))
+        if self.log.step == 1:
+            self.setup.on_first_step()
         self.series, self.is_over = self.log.series(), terminated or truncated
         self._believe()
         if self.is_over:
@@ -147,14 +211,17 @@ class Game(Activity):
         self.finish()
 
     def finish(self, **changes: Any) -> None:
-        """Keep the episode. In an experiment that ends the game; otherwise the truth is shown.
+        """Keep the episode. That ends the game, unless the truth or the score is to be shown.
 
         Args:
             **changes: Fields of the `Episode`, such as `judged`.
         """
         condition = BELIEF_SHOWN if self._saw_belief else self.setup.condition
-        self._keep(self.log.episode(practice=self.setup.practice, condition=condition, **changes))
-        self.is_kept, self.done = True, self.setup.strict
+        seconds, self._points = self._seconds(self.now), round(self.points(), 6)
+        notes = {"began": timestamp(seconds), "ended": timestamp(), "seconds": seconds, "points": self._points}
+        self._keep(self.log.episode(practice=self.setup.practice, condition=condition, notes=notes, **changes))
+        self.is_kept, self.done = True, not (self._shows("truth") or self._shows("score"))
+        self.listens_from = self.now + DOUBLE_PRESS_SECONDS
 
     def key_down(self, key: int, shift: bool) -> None:
         if not self.setup.strict:
@@ -177,12 +244,13 @@ class Game(Activity):
         Returns:
             The scene, with `controls` in it.
         """
-        controls: dict[str, Any] = {"prompt": self.task.goal, "keys": ()} | self.controls()
+        controls: dict[str, Any] = {"prompt": self.aim, "keys": ()} | self.controls()
         if self.is_kept:
-            controls |= {"prompt": "", "button": "Play again", "keys": (("Enter", "play again"),), "focus": ()}
+            button, meaning = ("Continue", "go on") if self.setup.strict else ("Play again", "play again")
+            controls |= {"prompt": "", "button": button, "keys": (("Enter", meaning),), "focus": ()}
         if not self.setup.strict:
             controls["keys"] = (*controls["keys"], *[("B", "belief")] * bool(self._history))
-            controls["keys"] += (("R", "restart"), ("Esc", "quit"))
+            controls["keys"] += (("R", "restart"), *[("Esc", "quit")] * self.setup.can_quit)
         belief = self._history.belief(self.series, self.log.step) if self._history and self.shows_belief else None
         self._saw_belief |= belief is not None and self.log.step > 0 and not self.is_kept
         return self.picture(
@@ -194,12 +262,21 @@ class Game(Activity):
             belief=belief,
             dials={index: (name, float(self.dials[index])) for index, name in self._dial_names.items()},
             plain=self.setup.strict,
-            **shown_truth(self.task, [0] * (self.is_kept and not self.setup.strict)).get(0, {}),
+            shown=self.setup.shown,
+            scoring=self._scoring,
+            points=self._points,
+            **shown_truth(self.task, [0]).get(0, {}) if self.is_kept and self._shows("truth") else {},
             **controls,
         )
 
     def draw(self, canvas: Canvas) -> None:
         draw(canvas, self.scene())
+
+    def _shows(self, what: str) -> bool:
+        return not self.setup.strict or what in self.setup.shown
+
+    def _seconds(self, time: float) -> float:
+        return 0.0 if self.began is None else round(time - self.began, 3)
 
     def _believe(self) -> None:
         """Keep the belief up to date even while it is hidden, so that showing it never stalls the clock."""
@@ -207,22 +284,6 @@ class Game(Activity):
             self._history.belief(self.series, self.log.step)
 
 
-class DialGame(Game):
-    """For a task without controls of its own: set each entry of the action on its dial, and then take a step."""
-
-    def prepare(self) -> None:
-        self._dial = 0
-
-    def go(self) -> None:
-        super().go()
-        self.take()
-
-    def key_down(self, key: int, shift: bool) -> None:
-        super().key_down(key, shift)
-        self._dial = (self._dial + direction(key, pygame.K_LEFT, pygame.K_RIGHT)) % len(self.dials)
-        turn = direction(key, pygame.K_DOWN, pygame.K_UP) * (0.1 if shift else 1)
-        self.dials[self._dial] = np.clip(round(self.dials[self._dial] + turn, 1), -1, 1)
-
-    def controls(self) -> dict[str, Any]:
-        keys = (("Enter", "step"), ("← →", "choose"), ("↑ ↓", "turn"), ("Shift", "finely"))
-        return {"button": "Step", "keys": keys, "focus": (("dial", self._dial),)}
+def controls_of(task: Task) -> type[Game]:
+    """The kind of game by which a task is played: its own, its family's, or else dials."""
+    return loading.load(task.controls or task.family.controls or "ouenvs.play.dials:DialGame")

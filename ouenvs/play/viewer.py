@@ -11,7 +11,8 @@ import pygame
 
 from ouenvs.drawing.canvas import WIDTH, Canvas
 from ouenvs.drawing.frame import draw
-from ouenvs.play.loop import Activity, EventLoop, Metronome, direction
+from ouenvs.play.activity import Activity, Metronome, direction
+from ouenvs.play.loop import EventLoop
 from ouenvs.recording.episode import Episode
 from ouenvs.recording.film import Shot, check_film, save_shots
 from ouenvs.recording.replay import Replay

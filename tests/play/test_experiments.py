@@ -15,32 +15,42 @@ import ouenvs
 from hindrances import refuse_writes
 from ouenvs.buckle.controls import StreamGame
 from ouenvs.ou.controls import SliderGame
-from ouenvs.ou.procedure import QUESTIONS
-from ouenvs.play.experiment import new_details, run_experiment
-from ouenvs.play.pages import Page
+from ouenvs.play.page import Page
+from ouenvs.study.checking import Checked
+from ouenvs.study.plan import plan_of
+from ouenvs.study.reading import shipped_study
+from ouenvs.study.window import run_in_window
 
 OU = ("play", "--experiment", "ou", "--participant", "p01")
+
+
+RIGHT_ANSWERS = {"duration": 2, "regular": 1, "inverted": 2, "link_count": 3, "must_answer": 3}
+
+
+def heading(activity):
+    return activity.form.text.partition("\n")[0].removeprefix("# ") if isinstance(activity, Page) else ""
 
 
 def read_on(person, until, slips=0):
     """Go through pages and demonstrations until a trial. Returns the headings."""
     headings = []
     while not isinstance(person.activity, until):
-        yield 0.45
+        yield 0.55
         if isinstance(page := person.activity, Page):
-            headings.append(page.heading)
-            if page.options:
-                right = next(answer for _, _, answer in QUESTIONS[int(page.heading.split()[1]) - 1 :])
-                person.key(pygame.K_1 + (right + (slips > 0)) % 3)
+            headings.append(heading(page))
+            for question in page.form.questions:
+                person.key(pygame.K_0 + (RIGHT_ANSWERS[question.name] - 1 + (slips > 0)) % 3 + 1, K_TAB)
                 slips -= 1
         person.key(K_RETURN)
         yield
+    yield 0.55
     return headings
 
 
 def ou_trials(person, count):
     yield from read_on(person, SliderGame)
     for _ in range(count):
+        yield 0.55
         game = person.activity
         person.key(K_RETURN, *[pygame.K_d, K_TAB] * 6)
         while person.activity is game:
@@ -60,7 +70,7 @@ def system(person):
 def test_the_whole_ou_experiment_across_a_break(person, capsys):
     def first_sitting():
         headings = yield from read_on(person, SliderGame, slips=1)
-        assert Counter(headings)["Question 1 of 5"] == 2 and "Not quite" in headings
+        assert Counter(headings)["Five questions"] == 2 and "Not quite" in headings
         game = person.activity
         person.key(K_RETURN, pygame.K_b, pygame.K_p, pygame.K_r, pygame.K_ESCAPE, pygame.K_a)
         yield 46
@@ -72,14 +82,27 @@ def test_the_whole_ou_experiment_across_a_break(person, capsys):
         for link in range(6):
             person.click(("link", link), 0.5)
         person.key(K_RETURN)
-        yield
+        yield 0.1
+        person.key(K_RETURN)
+        yield 1
+        assert person.activity is not game and person.activity.began is None  # a double Enter starts no clock
         person.key(K_RETURN)
         yield 10  # the window closes in the middle of the second trial
+
+    def second_sitting():
+        yield from ou_trials(person, 24)
+        yield 0.55
+        person.write("31"), person.key(K_TAB, pygame.K_2, K_TAB, pygame.K_8, K_TAB, pygame.K_4, K_TAB)
+        person.write("Fun.")
+        yield
+        person.key(K_RETURN)
+        yield
+        assert heading(person.activity) == "Thank you"
 
     assert person.run(first_sitting(), *OU) == 0
     assert "1 of 25" in capsys.readouterr().out
     assert person.run(iter(()), *OU, "--seed", 1) == 2
-    assert person.run(ou_trials(person, 24), *OU) == 0
+    assert person.run(second_sitting(), *OU) == 0
 
     (recording,) = ouenvs.read_recordings("recordings")
     episodes = recording.episodes
@@ -90,6 +113,14 @@ def test_the_whole_ou_experiment_across_a_break(person, capsys):
     assert [np.count_nonzero(each) for each in networks[:2]] == [1, 1]
     assert sorted(networks[2:]) == sorted(ouenvs.PAPER_NETWORKS.tolist()) != networks[2:]
     assert networks[2:] != ouenvs.PAPER_NETWORKS.tolist()
+
+    assert [each.notes["repeated"] for each in episodes] == [0, 1] + [0] * 23
+    assert [(each.attempt, each.correct) for each in recording.responses if each.question == "duration"] == [
+        (1, False),
+        (2, True),
+    ]
+    closing = {each.question: each.answer for each in recording.responses if each.part == "closing"}
+    assert closing == {"age": 31, "gender": "Male", "engagement": 8, "difficulty": 4, "comments": "Fun."}
 
     assert person.run(iter(()), *OU) == 2
     assert "has completed" in capsys.readouterr().err
@@ -122,7 +153,8 @@ def test_the_buckle_experiments_with_an_awkward_name_and_an_interrupt(person, tm
         assert episode.judged == {"q_observed": 0.05, "q_hidden": 0}
         assert np.diff(episode.steps["seconds"][1:-1]).min() >= 0.35
 
-    person.run(iter(()), "play", "--experiment", "buckle", "--participant", "p02")
+    person.run(read_on(person, StreamGame), "play", "--experiment", "buckle", "--participant", "mistyped")
+    person.run(system(person), "play", "--experiment", "buckle", "--participant", "p02")
     assert sorted(each.details["group"] for each in ouenvs.read_recordings(tmp_path)) == [0, 1]
 
 
@@ -147,17 +179,17 @@ def test_a_full_disk_takes_the_reserve_and_then_asks_for_room(person):
         (reserve,) = Path().rglob(".ouenvs-reserve")
         with refuse_writes("recording.json", while_=reserve.exists):
             yield from system(person)
-            assert person.activity.heading == "System 2 of 2"
+            assert heading(person.activity) == "System 2 of 2"
         with refuse_writes("recording.json"):
             yield from system(person)
-            yield 0.5
+            yield 0.55
             person.key(K_RETURN)
-            yield 0.5
-            assert person.activity.heading == "Not saved yet"
-        yield 0.5
+            yield 0.55
+            assert heading(person.activity) == "Not saved yet"
+        yield 0.55
         person.key(K_RETURN)
-        yield 0.5
-        assert person.activity.heading == "Thank you"
+        yield 0.55
+        assert heading(person.activity) == "Thank you"
 
     assert person.run(script(), *BUCKLE2) == 0
     assert conditions_in_the_table() == ["early", "late"]
@@ -166,14 +198,14 @@ def test_a_full_disk_takes_the_reserve_and_then_asks_for_room(person):
 def test_a_participant_cannot_run_in_two_windows(person):
     def script():
         with pytest.raises(OSError, match="another run"):
-            run_experiment("buckle2", Path("recordings"), "p01")
+            run_in_window(Checked(shipped_study("buckle2")), Path("recordings/buckle2"), "p01")
         yield
 
     assert person.run(script(), *BUCKLE2) == 0
 
 
 def test_eight_groups_are_counterbalanced():
-    orders = [[each["stream"] for each in new_details("buckle", 0, group)["plan"]] for group in range(8)]
+    orders = [[each.item.condition for each in plan_of(shipped_study("buckle"), group, 0).trials] for group in range(8)]
     assert len(set(map(tuple, orders))) == 8
     assert all(len({order[place] for order in orders[:4]}) == 4 for place in range(4))
     assert len({pair for order in orders[:4] for pair in pairwise(order[:4])}) == 12
@@ -190,7 +222,7 @@ import pygame
 
 def sleep(loop, seconds):
     EventLoop.time += 0.5
-    if getattr(loop.activity, "heading", "") == "System 2 of 2":
+    if hasattr(loop.hands.activity, "form") and "System 2 of 2" in loop.hands.activity.form.text:
         os.kill(os.getpid(), signal.SIGKILL)
     for key in pygame.K_RIGHT, pygame.K_RETURN:
         pygame.event.post(pygame.Event(pygame.KEYDOWN, key=key, mod=0))

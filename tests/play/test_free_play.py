@@ -10,7 +10,7 @@ import pytest
 from pygame import K_DOWN, K_LEFT, K_RETURN, K_RIGHT, K_SPACE, K_TAB, K_UP
 
 import ouenvs
-from ouenvs.play.loop import Metronome
+from ouenvs.play.activity import Metronome
 
 X, Y, Z = (("slider", index) for index in range(3))
 
@@ -149,7 +149,7 @@ def test_pause_restart_and_belief(person):
         posterior = ouenvs.infer(scene.steps["values"], scene.steps["held"])
         assert person.activity.scene().belief.entropy[-1] == pytest.approx(posterior.entropy, abs=1e-3)
         person.key(pygame.K_r)
-        yield
+        yield 0.6
         assert person.activity.scene().step == 0
         person.key(K_RETURN)
         yield 2
@@ -166,7 +166,7 @@ def test_every_id_answers_to_any_keys_and_clicks(person, env_id):
 
     def script():
         for _ in range(60):
-            parts = list(person.loop.canvas.parts)
+            parts = list(person.canvas.parts)
             person.click(parts[rng.integers(len(parts))], rng.random())
             person.key(*rng.choice(keys, 2).tolist())
             yield 0.1

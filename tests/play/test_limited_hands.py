@@ -24,7 +24,7 @@ def played(person, script, env_id, *settings):
 
 def test_neither_mouse_nor_keys_take_a_locked_slider(person):
     def script():
-        assert [part for part in person.loop.canvas.parts if part[0] == "slider"] == [("slider", 1), ("slider", 2)]
+        assert [part for part in person.canvas.parts if part[0] == "slider"] == [("slider", 1), ("slider", 2)]
         person.activity.click(("slider", 0), 1)
         assert person.activity.began is None
         for _ in range(4):
