@@ -66,7 +66,15 @@ def test_intervals_against_scipy():
 def test_the_default_comparison():
     done = command("ouagents", "compare", "--episodes", 30, "--json")
     rows = json.loads(done.stdout)
-    assert [row["policy"] for row in rows] == ["passive", "random", "hold-and-swing", "round-robin", "greedy", "ppo"]
+    assert [row["policy"] for row in rows] == [
+        "passive",
+        "random",
+        "hold-and-swing",
+        "human-like",
+        "round-robin",
+        "greedy",
+        "ppo",
+    ]
     for row in rows:
         assert all(row[f"{name}_ci"][0] <= row[name] <= row[f"{name}_ci"][1] for name in comparison.MEASURES)
 
