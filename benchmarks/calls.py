@@ -22,7 +22,19 @@ def policies() -> Table:
                 many = 16 if name == "planner" and "Discover" in env_id else 256
                 rates = best({lanes: _deciding(f"{env_id}-v0", name, lanes) for lanes in (1, many)}, 3)
                 rows.append([f"`{env_id}-v0`", name, *(duration(1 / each) for each in rates.values())])
+        rows.append([f"`{env_id}-v0`", "a turn of one step in `TextEnv`", duration(1 / _talking(f"{env_id}-v0")), ""])
     return ["Task", "Policy", "One env", "In a batch"], rows
+
+
+def _talking(env_id: str) -> float:
+    env = ouagents.TextEnv(gym.make(env_id))
+    env.reset(seed=0)
+
+    def turn() -> None:
+        if any(env.step("ACTION: watch")[2:4]):
+            env.reset()
+
+    return best({"turn": timer(turn)}, 3)["turn"]
 
 
 def _deciding(env_id: str, name: str, lanes: int) -> Any:

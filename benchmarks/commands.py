@@ -27,7 +27,7 @@ env.close()
 
 
 def _run(words: list[str], folder: Path, **variables: str) -> tuple[float, float]:
-    """Seconds, and the peak memory in MB."""
+    """Seconds, and the peak memory in MB of it and its workers together."""
     program = sys.executable if words[0] == "python" else str(Path(sys.executable).with_name(words[0]))
     start = time.perf_counter()
     with tempfile.TemporaryFile() as output:
@@ -38,7 +38,7 @@ def _run(words: list[str], folder: Path, **variables: str) -> tuple[float, float
         process = psutil.Process(child.pid)
         while True:
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, process.memory_info().rss)
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
             with contextlib.suppress(subprocess.TimeoutExpired):
                 child.wait(0.02)
                 break
@@ -60,6 +60,9 @@ def commands(data: Path | None) -> Table:
         "ouagents compare OUDiscoverLarge-v0",
         "ouagents compare OUControlBelief-v0",
         "ouagents compare BuckleExperiment-v0",
+        "ouagents benchmark --policies ppo",
+        "ouagents benchmark --policies ppo-graph",
+        "ouagents benchmark",
         "ouagents train OUDiscover-v0 --out run{}",
         "ouagents sweep OUDiscover-v0 --seeds 0,1 --steps 200000 --out sweep{}",
         "ouagents watch OUDiscover-v0 greedy --out watch.gif --overwrite",

@@ -67,7 +67,7 @@ def benchmark(
     workers = None if workers is None else checks.integer("workers", workers, 1)
     deterministic = None if deterministic is None else checks.flag("deterministic", deterministic)
     if settings and train is None:
-        raise ValueError(f"{next(iter(settings))} is a setting for training, and nothing is trained: add train")
+        raise ValueError("steps and settings are for training, and nothing is trained: add --train (train=)")
     named = by_name((USUAL_POLICIES if train is None else ()) if policies is None else policies)
     logs = {label: Log(policy, seed) for label, policy in named.items() if is_log(policy)}
     if logs and episodes is None:

@@ -70,7 +70,7 @@ def trainings(train: Any, suite: Suite, seeds: Sequence[int], settings: Mapping[
     if isinstance(train, str) and ":" not in train:
         return {task.id: [Job.checked(task.id, train, seed, settings) for seed in seeds] for task in suite.tasks}
     if settings:
-        raise ValueError(f"{next(iter(settings))} is for ppo or sac: a training function has its own settings")
+        raise ValueError("steps and settings are for ppo or sac: a training function has its own")
     if isinstance(train, str) and (file := train.rpartition(":")[0]).endswith(".py"):
         train = f"{Path(file).expanduser().resolve()}{train.removeprefix(file)}"
     try:

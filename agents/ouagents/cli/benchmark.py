@@ -13,6 +13,7 @@ from ouenvs.terminal import shell
 
 app = shell.new_app()
 
+_MOST_WORKERS = 3  # each needs up to half a gigabyte
 _TITLES = {"capabilities": "By capability: the mean of its tasks", "transfer": "Transfer, which is not in the score"}
 _NOTE = (
     "1 matches the best return known, and – cannot play, which counts as 0. The score is the interquartile mean.\n"
@@ -48,14 +49,18 @@ def benchmark(
         typer.Option(help="A folder for the runs, tables and picture; a rerun resumes. With --train, runs/benchmark."),
     ] = None,
     workers: Annotated[
-        int | None, typer.Option(help="Local processes. By default 1, and with --train one for each usable core.")
+        int | None,
+        typer.Option(help="Local processes. By default up to 3 for the whole suite, and one a core with --train."),
     ] = None,
     scheduler: SchedulerOption = None,
     as_json: shell.JsonOption = False,
 ) -> None:
     """Score policies on the suite of tasks, with one number each."""
     from ouagents.benchmarking import command, scores
+    from ouenvs.machine import usable_cores
 
+    if workers is None and not train:
+        workers = 1 if tasks or suite else min(usable_cores(), _MOST_WORKERS)
     out = out or (Path("runs", "benchmark") if train else None)
     result = command.benchmark(
         split_list(policies),
@@ -69,7 +74,7 @@ def benchmark(
         deterministic=deterministic,
         suite=suite,
         out=out,
-        workers=1 if workers is None and not train else workers,
+        workers=workers,
         scheduler=scheduler,
     )
     summary = result.summary()
