@@ -192,6 +192,24 @@ def test_a_family_of_the_users_reads_by_its_named_parts():
     assert "takes 4 numbers, not 1" in env.step("listen 2")[0]
 
 
+class Lift(ouenvs.SliderTask):
+    scoring = "Each step pays the height of Z."
+
+    def action_sizes(self):
+        return super().action_sizes() | {"side_bet": 1}
+
+    def observe(self):
+        return {"target": np.full(self.lanes, 0.25)}
+
+
+def test_a_task_of_the_users_adds_its_own_words_to_its_familys():
+    ouenvs.register("OULift-v0", Lift)
+    env = begun("OULift-v0")
+    assert Lift.scoring in env.instructions and "3 variables" in env.instructions
+    assert table_of(env.step("hold X at 80 and side bet -0.5")[0])[-1]["target"] == "0.25"
+    assert env.env.actions == [[*UP, -0.5]]
+
+
 def spoken(env_id, action):
     if env_id == MACHINES:
         return f"try {action[:4].argmax() + 1}" + " peek" * bool(action[4] > 0) + " press" * bool(action[5] > 0)

@@ -46,14 +46,17 @@ class Wording(Reader):
         return []
 
     def own_rules(self) -> list[str]:
-        """What a task of the user's says of itself: its docstring, its goal, and the numbers in its own settings."""
+        """What a task of the user's says of itself: its docstring, goal and scoring, and its own settings' numbers."""
         task = self.env.task
         if not (classes := _users_classes(task)):
             return []
         names = [name for cls in _users_classes(self.settings) for name in inspect.get_annotations(cls)]
         numbers = [f"{name} = {each}" for name in names if isinstance(each := getattr(self.settings, name, None), Real)]
         said = [inspect.cleandoc(cls.__doc__) for cls in reversed(classes) if cls.__doc__]
-        said += [f"Goal: {task.goal}"] * bool(task.goal) + [f"Settings: {', '.join(numbers)}."] * bool(numbers)
+        said += [f"Goal: {task.goal}"] * bool(task.goal) + [
+            vars(cls)["scoring"] for cls in classes if vars(cls).get("scoring")
+        ]
+        said += [f"Settings: {', '.join(numbers)}."] * bool(numbers)
         return said + [f"The columns {listed(self.plain_parts)} are on a scale of -1 to 1."] * bool(self.plain_parts)
 
     def rewards(self) -> list[str]:
