@@ -57,8 +57,10 @@ def measure(name: str, suite: Suite, board: Board, options: argparse.Namespace) 
     rows = {row["policy"]: row for row in board["rows"] if row["policy"] in names} if is_current else {}
     networks = {each: getattr(find_policy(each, env), "digest", "")[:12] for each in names}
     wanted = [each for each in names if options.policies is None or each in options.policies]
+    few = min(options.slow_episodes or SLOW_EPISODES.get(name, USUAL_SLOW), episodes)
     if options.missing:
-        wanted = [each for each in wanted if each not in rows or rows[each].get("network", "") != networks[each]]
+        whole = [each for each, row in rows.items() if row.get("episodes", episodes) >= few]
+        wanted = [each for each in wanted if each not in whole or rows[each].get("network", "") != networks[each]]
     anchor, played = next(each for each in ANCHORS if each in names and each not in slow), {}
 
     def play(policy: str, count: int) -> Any:
@@ -77,11 +79,10 @@ def measure(name: str, suite: Suite, board: Board, options: argparse.Namespace) 
         for policy in {anchor, *wanted} - set(slow) if wanted else ():
             rows[policy] = row_of(policy, episodes)
         for policy in set(wanted) & set(slow):
-            count = min(options.slow_episodes or SLOW_EPISODES.get(name, USUAL_SLOW), episodes)
-            rows[policy] = row_of(policy, count) | {"episodes": count}
+            rows[policy] = row_of(policy, few) | {"episodes": few}
             if entry:  # so few episodes are lucky or unlucky, and the best quick policy shows by how much
                 best = best_quick(list(rows.values()))
-                lead = play(policy, count).episodes["return"] - play(best["policy"], count).episodes["return"]
+                lead = play(policy, few).episodes["return"] - play(best["policy"], few).episodes["return"]
                 returns = best["return"] + lead.to_numpy()
                 rows[policy] |= comparison.flattened({"adjusted": comparison.mean_interval(returns)})
                 rows[policy]["groups"] = grouped(returns)
