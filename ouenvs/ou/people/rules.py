@@ -19,25 +19,11 @@ from ouenvs.ou.people.base import softmax
 Settings = Mapping[str, Floats]
 _LAPSE = Parameter(0.1, 0.001, 0.99, "logit", personal=True)
 _TAU = Parameter(5, 0.25, SHARPEST, "log", personal=True)
+_TINY = 1e-150
 _USUAL_TRIAL = 10  # the one on which a person's chance of a lapse is `lapse`
 
 
-class LinkRule(ChoiceRule):
-    """A rule under which a person's trials are independent."""
-
-    def log_likelihoods(
-        self, blocks: Sequence[Block], statistics: Sequence[Floats], sets: csr_array, values: Settings
-    ) -> Floats:
-        logs = [self._by_trial(*pair, values) for pair in zip(blocks, statistics, strict=True)]
-        whole = logs[0] if len(logs) == 1 else np.concatenate(logs)
-        return (sets @ whole.reshape(len(whole), -1)).reshape(-1, *whole.shape[1:])
-
-    def _by_trial(self, block: Block, statistics: Floats, values: Settings) -> Floats:
-        """(trials, the model's settings, the rule's settings) log likelihoods."""
-        raise NotImplementedError
-
-
-class Lapse(LinkRule):
+class Lapse(ChoiceRule):
     """Each link is answered by its probability; but with the chance `lapse`, at random."""
 
     parameters: ClassVar[Mapping[str, Parameter]] = {"lapse": _LAPSE}
@@ -49,11 +35,16 @@ class Lapse(LinkRule):
         lapse, guess = self._lapses(believer.block, {name: np.array([value]) for name, value in own.items()})
         return _draw((1 - lapse[..., None]) * believer.predict(values) + lapse[..., None] * guess[:, 0], rng)
 
-    def _by_trial(self, block: Block, statistics: Floats, values: Settings) -> Floats:
-        count = max(map(len, values.values()))
-        lapse, guess = (np.repeat(each, count // each.shape[1], 1) for each in self._lapses(block, values))
-        chances = _with_lapses(statistics, block.answers.astype(int), lapse, guess)
-        return np.log(chances, out=chances)
+    def log_likelihoods(
+        self, blocks: Sequence[Block], statistics: Sequence[Floats], sets: csr_array, values: Settings
+    ) -> Floats:
+        count, first = max(map(len, values.values())), 0
+        logs = np.zeros((sets.shape[0], statistics[0].shape[1], count))
+        for block, believed in zip(blocks, statistics, strict=True):
+            lapse, guess = (np.repeat(each, count // each.shape[1], 1) for each in self._lapses(block, values))
+            _add_with_lapses(logs, sets.indptr, sets.indices - first, believed, block.answers, lapse, guess)
+            first += len(believed)
+        return logs
 
     def _lapses(self, block: Block, values: Settings) -> tuple[Floats, Floats]:
         """(trials, settings) the chance of a lapse, and (strengths, settings) that of each answer in one."""
@@ -78,23 +69,53 @@ class Guess(Lapse):
 
 
 @jit
-def _with_lapses(believed: Floats, answers: NDArray[np.intp], lapse: Floats, guess: Floats) -> Floats:
-    """The probability of each trial's answers, from the (trials, settings, links) belief in them."""
-    chances = np.ones((len(believed), believed.shape[1], lapse.shape[1]))
-    for trial in range(len(believed)):
+def _add_with_lapses(
+    logs: Floats, starts: Array, trials: Array, believed: Floats, answers: Array, lapse: Floats, guess: Floats
+) -> None:
+    """Add one block to each set's log likelihood, from the (trials, settings, links) belief in its answers.
+
+    Chances are multiplied for as long as they cannot underflow, since logs would take most of the time.
+    """
+    product, chances = np.empty(lapse.shape[1]), np.empty(lapse.shape[1])
+    for each in range(len(logs)):
         for setting in range(believed.shape[1]):
-            for link in range(believed.shape[2]):
-                belief, answer = max(believed[trial, setting, link], 0), answers[trial, link]
-                for r in range(lapse.shape[1]):
-                    chance = belief + lapse[trial, r] * (guess[answer, r] - belief)
-                    chances[trial, setting, r] = max(chances[trial, setting, r] * chance, 1e-280)
-    return chances
+            product[:] = 1
+            for trial in trials[starts[each] : starts[each + 1]]:
+                if not 0 <= trial < len(believed):
+                    continue
+                chances[:] = 1
+                for link in range(believed.shape[2]):
+                    belief, answer = max(believed[trial, setting, link], 0), answers[trial, link]
+                    for r in range(len(chances)):
+                        chances[r] *= belief + lapse[trial, r] * (guess[answer, r] - belief)
+                for r in range(len(chances)):
+                    product[r] *= max(chances[r], _TINY)
+                    if product[r] < _TINY:
+                        logs[each, setting, r] += np.log(product[r])
+                        product[r] = 1
+            for r in range(len(chances)):
+                logs[each, setting, r] += np.log(product[r])
 
 
-class LinkSoftmax(LinkRule):
-    """Each link is answered with probability ∝ exp(`tau` × the belief in that strength)."""
+class Softmax(ChoiceRule):
+    """What the two softmax rules share."""
 
     parameters: ClassVar[Mapping[str, Parameter]] = {"tau": _TAU}
+
+    def log_likelihoods(
+        self, blocks: Sequence[Block], statistics: Sequence[Floats], sets: csr_array, values: Settings
+    ) -> Floats:
+        logs = [self._by_trial(*pair, values) for pair in zip(blocks, statistics, strict=True)]
+        whole = logs[0] if len(logs) == 1 else np.concatenate(logs)
+        return (sets @ whole.reshape(len(whole), -1)).reshape(-1, *whole.shape[1:])
+
+    def _by_trial(self, block: Block, statistics: Floats, values: Settings) -> Floats:
+        """(trials, the model's settings, the rule's settings) log likelihoods."""
+        raise NotImplementedError
+
+
+class LinkSoftmax(Softmax):
+    """Each link is answered with probability ∝ exp(`tau` × the belief in that strength)."""
 
     def statistics(self, believer: Believer, values: Values) -> Floats:
         belief = believer.predict(values)
@@ -108,10 +129,8 @@ class LinkSoftmax(LinkRule):
         return np.stack([-np.log(np.exp(tau * leads).sum(0)).sum(0) for tau in values["tau"]], -1)
 
 
-class GraphSoftmax(LinkRule):
+class GraphSoftmax(Softmax):
     """The paper's: a whole graph is answered with probability ∝ exp(`tau` × the belief in it)."""
-
-    parameters: ClassVar[Mapping[str, Parameter]] = {"tau": _TAU}
 
     def statistics(self, believer: Believer, values: Values) -> Floats:
         factors, layout, series = self._graphs(believer, values)
