@@ -3,6 +3,7 @@
 The file states no licence, so it is fetched from its authors and never shipped.
 """
 
+import gzip
 import warnings
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ouenvs import checks
-from ouenvs.ou.networks import from_links
+from ouenvs.ou.networks import PAPER_FAMILIES, PAPER_NETWORKS, from_links
 from ouenvs.recording.episode import Episode, Recording
 
 FILE = "ppt_data_cvct.RData"
@@ -23,6 +24,7 @@ SHA256 = "5223e081a6efdacca35d3e6a0a3cd2459d95b4bd636a281155314fd326999932"
 _VARIABLES = "xyz"
 _LINKS = ("xy", "xz", "yx", "yz", "zx", "zy")
 _PRACTICE_TRIALS = 2
+_SHORT_STRING = b"\x09\0\0\0"  # R's type of a string, and then a length under 256
 
 
 def fetch_authors_data(url: str = URL, sha256: str = SHA256, cache: str | Path | None = None) -> Path:
@@ -51,16 +53,15 @@ def read_authors_data(path: str | Path | None = None) -> list[Recording]:
     Returns:
         One recording for each participant. An episode has the true and the judged `network`, (3, 3), and the steps
         `values`, `held` and `pressed`, each (rows, 3). The last is the file's own flag of where the mouse was down.
+        Its condition is the network's family, such as "chain".
     """
-    rdata = checks.extra("rdata", "data")
+    checks.extra("rdata", "data")
     path = fetch_authors_data() if path is None else Path(path)
     if not path.is_file():
         raise FileNotFoundError(f"there is no file {path}: name the authors' {FILE}")
     try:
         with warnings.catch_warnings(action="ignore"):
-            people = rdata.parser.parse_file(path).object.value[0].value
-            # All of a person's trials share one name, so converting the whole list would keep only one.
-            trials = [[rdata.conversion.convert(trial) for trial in person.value] for person in people]
+            trials = _trials(path.read_bytes())
         return [
             Recording(str(person), tuple(_episode(trial, index) for index, trial in enumerate(theirs)))
             for person, theirs in enumerate(trials)
@@ -69,15 +70,47 @@ def read_authors_data(path: str | Path | None = None) -> list[Recording]:
         raise ValueError(f"{path} is not the authors' {FILE}, or is damaged ({error!r:.100})") from None
 
 
+def _trials(data: bytes) -> list[list[dict[str, Any]]]:
+    """Each person's trials. Converting the whole list would keep only one of each, since they share one name."""
+    from rdata.conversion import convert
+    from rdata.parser._xdr import ParserXDR
+
+    class Parser(ParserXDR):
+        """Parses each distinct short string once. The file has 338,250 of them, which took most of the time."""
+
+        def parse_R_object(self, *arguments: Any, **named: Any) -> Any:
+            start, head = self.file.tell(), self.file.read(8)
+            if head[3:7] == _SHORT_STRING and (known := strings.get(key := head + self.file.read(head[7]))):
+                return known
+            self.file.seek(start)
+            parsed = super().parse_R_object(*arguments, **named)
+            return strings.setdefault(key, parsed) if head[3:7] == _SHORT_STRING else parsed
+
+    def fields(listed: Any) -> dict[str, Any]:
+        return dict(zip(convert(listed.attributes)["names"], listed.value, strict=True))
+
+    def trial(listed: Any) -> dict[str, Any]:
+        parts = fields(listed)
+        numbers = {name: parts[name].value for name in ("network", *_VARIABLES)}
+        judged = {link: each.value.item() for link, each in fields(parts["final_judgment"]).items()}
+        return numbers | {"ints": [each.value for each in parts["ints"].value], "final_judgment": judged}
+
+    strings: dict[bytes, Any] = {}
+    body = memoryview(gzip.decompress(data))[len("RDX2\nX\n") :]
+    people = Parser(body, expand_altrep=True, altrep_constructor_dict={}).parse_all().object.value[0].value
+    return [[trial(each) for each in person.value] for person in people]
+
+
 def _episode(trial: dict[str, Any], index: int) -> Episode:
-    pressed = np.asarray(trial["ints"])[:, None] == np.array(list(_VARIABLES))
+    pressed = np.array(trial["ints"])[:, None] == np.array(list(_VARIABLES), "S")
     held = pressed.copy()
     held[1:] |= pressed[:-1]  # a released slider stayed frozen for one more row, which is not flagged
-    values = np.column_stack([trial[name] for name in _VARIABLES])
+    values, network = np.column_stack([trial[name] for name in _VARIABLES]), from_links(trial["network"])
     return Episode(
         "OUIdentify-v0",
         steps={"values": values, "held": held, "pressed": pressed},
-        truth={"network": from_links(trial["network"])},
-        judged={"network": from_links([trial["final_judgment"][link].item() for link in _LINKS])},
+        truth={"network": network},
+        judged={"network": from_links([trial["final_judgment"][link] for link in _LINKS])},
         practice=index < _PRACTICE_TRIALS,
+        condition=PAPER_FAMILIES[(network == PAPER_NETWORKS).all((1, 2)).tolist().index(True)],
     )
