@@ -60,7 +60,8 @@ class Estimate:
         self.held_out = np.full(self.count, np.nan)
         for tested, point in self._folds:
             self.held_out[tested] = self._marginal(point)[tested]
-        self._kept, likelihood.kept = (None, np.empty(0), np.empty(0)), (None, [])  # large, and seldom needed again
+        if sum(each.size for each in likelihood.kept[1]) > _MOST_CELLS:
+            likelihood.kept = None, []  # seldom needed again
 
     @property
     def medians(self) -> dict[str, float]:
@@ -170,7 +171,8 @@ class Estimate:
 
 
 def _scaled(logs: Floats) -> tuple[Floats, Floats]:
-    """(sets, cells) likelihoods as shares of each set's largest, and (sets,) the log of that."""
+    """(sets, cells) likelihoods as shares of each set's largest, in place of their logs; and the largest logs."""
     logs = logs.reshape(len(logs), -1)
     peaks = logs.max(1)
-    return np.exp(np.maximum(logs - peaks[:, None], -100)), peaks
+    logs -= peaks[:, None]
+    return np.exp(logs.clip(-100, out=logs), out=logs), peaks

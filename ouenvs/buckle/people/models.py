@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from ouenvs.buckle.family import BUCKLE
 from ouenvs.buckle.grid import STRUCTURES, worlds
+from ouenvs.buckle.learner import Learner
 from ouenvs.buckle.model import Buckle
 from ouenvs.buckle.rivals import RescorlaWagner, causal_power, causal_support, delta_p
 from ouenvs.buckle.streams import CELL_CAUSE, CELL_EFFECT, cell_of
@@ -82,16 +83,24 @@ class BuckleLearner(StreamModel):
     }
 
     def predict(self, evidence: Floats, *_: Any, **parameters: Any) -> Prediction:
-        trace = Buckle(hidden_rate=self.hidden_rate, **parameters).run(evidence[:, 0], evidence[:, 1])
-        return trace.p_hidden, trace.q_observed[:, -1], trace.q_hidden[:, -1]
+        p_hidden, q_observed, q_hidden = _run(Buckle(hidden_rate=self.hidden_rate, **parameters), evidence)
+        return p_hidden, q_observed[:, -1], q_hidden[:, -1]
 
 
 class RescorlaWagnerLearner(BuckleLearner):
     """Its context never varies, so it says nothing of single trials."""
 
     def predict(self, evidence: Floats, *_: Any, **parameters: Any) -> Prediction:
-        trace = RescorlaWagner(**parameters).run(evidence[:, 0], evidence[:, 1])
-        return None, trace.q_observed[:, -1], trace.q_hidden[:, -1]
+        _, q_observed, q_hidden = _run(RescorlaWagner(**parameters), evidence)
+        return None, q_observed[:, -1], q_hidden[:, -1]
+
+
+def _run(learner: Learner, streams: Floats) -> Floats:
+    """`Learner.run` as one array, without its checks and broadcasting, which would take most of a fit's time."""
+    cause, effect = np.ascontiguousarray(streams.swapaxes(0, 1), bool)
+    trace, settings = np.empty((3, *cause.shape)), np.repeat([[each] for each in vars(learner).values()], len(cause), 1)
+    learner._fill(np.zeros((2, len(cause))), cause, effect, settings, trace)
+    return trace
 
 
 class Bayes(StreamModel):

@@ -36,21 +36,22 @@ class Gaussian(ChoiceRule):
         x is the prediction less the scale's middle, and r is the answer less the prediction.
         """
         prediction, answers = believer.predict(values), believer.block.answers
-        is_silent, starts = np.isnan(prediction), [0, answers.shape[1] - 2, answers.shape[1] - 1]
-        middles, given = np.repeat(_MIDDLES, [starts[1], 1, 1]), ~np.isnan(answers)
+        is_silent, counts = np.isnan(prediction), [answers.shape[1] - 2, 1, 1]
+        middles, given = np.repeat(_MIDDLES, counts), ~np.isnan(answers)
         x = np.where(is_silent | ~given, 0, prediction - middles)
         r = np.where(given, answers - middles - x, 0)
         terms = np.array([given, x, x * x, r, x * r, r * r, is_silent])
-        return np.add.reduceat(terms, starts, 2).transpose(1, 2, 0)
+        return (terms @ np.eye(3).repeat(counts, 0)).transpose(1, 2, 0)
 
     def log_likelihoods(
         self, blocks: Sequence[Block], statistics: Sequence[Floats], sets: csr_array, values: Mapping[str, Floats]
     ) -> Floats:
         whole = np.concatenate(statistics)
         sums = (sets @ whole.reshape(len(whole), -1)).reshape(-1, *whole.shape[1:]).transpose(2, 3, 0, 1)[..., None]
-        logs = np.zeros(1)
+        logs: Floats = np.zeros(1)
         for kind in reversed(range(len(sums))):  # the strengths' part is the smaller
-            count, x, xx, r, xr, rr, is_silent = sums[kind]
+            is_alike = sums[kind, -1].all()  # silent at every setting of the model
+            count, x, xx, r, xr, rr, is_silent = sums[kind, :, :, :1] if is_alike else sums[kind]
             count, variance = count[:, :1], np.maximum(values[_NOISES[kind]], 1e-6) ** 2
             penalty = count * np.log(2 * np.pi * variance)
             if is_silent.any() or self.offset_spread:
@@ -60,8 +61,10 @@ class Gaussian(ChoiceRule):
                 determinant, ra, rb = aa * bb - ab * ab, a * r, b * xr
                 rr = rr - (bb * ra * ra - 2 * ab * ra * rb + aa * rb * rb) / determinant
                 penalty = penalty + np.log(determinant / variance**2)
-            logs = logs - (rr / variance + penalty) / 2
-        return logs
+            part = rr * (-0.5 / variance)
+            part -= penalty / 2
+            logs = np.add(logs, part, out=part if part.shape == np.broadcast_shapes(logs.shape, part.shape) else None)
+        return logs if logs.shape[1] == whole.shape[1] else logs.repeat(whole.shape[1], 1)
 
     def sample(self, believer: Believer, values: Values, own: Values, rng: np.random.Generator) -> Array:
         """Within each scale, and on the trials in its nine steps."""
