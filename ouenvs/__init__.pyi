@@ -26,6 +26,8 @@ from .fitting.comparison import Fit as Fit, fit as fit
 from .fitting.parameters import Parameter as Parameter
 from .fitting.participant import Participant as Participant
 from .fitting.people import simulated_participant as simulated_participant
+from .fitting.recovery import Recovery as Recovery, recover as recover
+from .fitting.summary import Summary as Summary, summarise as summarise
 from .ou.dynamics import expected_value as expected_value
 from .ou.hidden.posterior import HiddenPosterior as HiddenPosterior
 from .ou.infer import infer as infer

@@ -1,4 +1,4 @@
-"""`ouenvs infer`, `ouenvs fit` and `ouenvs replicate`: their options. The work is loaded only when one runs."""
+"""`ouenvs infer`, `fit`, `summarise`, `recover` and `replicate`: their options. The work is loaded when one runs."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -123,6 +123,46 @@ def fit(
 
     output = Output(as_json, out, overwrite, (source,))
     report_fits(source, practice, output, _listed(models) or [], _listed(choice) or [], _listed(vary), by)
+
+
+@app.command()
+def summarise(
+    source: SourceArgument,
+    observer: Annotated[str | None, option("The observer that values the interventions, or 'none'.", "NAME")] = None,
+    as_json: JsonOption = False,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Turn recordings into tidy tables of participants, trials, judgments and interventions, and plot them."""
+    from ouenvs.cli.summary import report_summary
+
+    report_summary(source, observer, Output(as_json, out, overwrite, (source,)))
+
+
+@app.command()
+def recover(
+    design: Annotated[
+        str, typer.Argument(metavar=f"{_PAPERS}|DIR", help="A paper's experiment, or recordings of your own design.")
+    ],
+    models: ModelsOption = None,
+    truth: Annotated[str | None, option("The models to simulate. By default, all that are fitted.", "A,...")] = None,
+    choice: Annotated[str | None, option("The choice rule.", "NAME")] = None,
+    people: Annotated[str, typer.Option(metavar="N,...", help="The size of a sample, or several.")] = "30",
+    samples: Annotated[int, typer.Option(help="How many to draw of each size, from each model.")] = 10,
+    vary: VaryOption = None,
+    seed: Annotated[int, typer.Option(help="Fixes all the draws.")] = 0,
+    as_json: JsonOption = False,
+    out: Annotated[Path | None, option("A folder for tidy CSV files.", "DIR")] = None,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Fit simulated people: model recovery, parameter recovery, and the power of a planned sample."""
+    from ouenvs.cli.recovery import report_recovery
+
+    if not all(size.isdecimal() for size in split_list(people)):
+        raise ValueError(f"--people takes whole numbers, such as 20,40, not {people!r}")
+    lists = {"models": _listed(models), "truth": _listed(truth), "vary": _listed(vary)}
+    sizes, output = list(map(int, split_list(people))), Output(as_json, out, overwrite)
+    report_recovery(design, output, choice=choice, people=sizes, samples=samples, seed=seed, **lists)
 
 
 @app.command()

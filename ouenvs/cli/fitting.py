@@ -86,7 +86,7 @@ def _stacked(fits: dict[str, Fit], table: str, by: str | None) -> pd.DataFrame:
         for level, each in [("all", whole), *((f"{by}={level}", part) for level, part in whole.groups.items())]:
             rows = getattr(each, table)
             first = {"family": family} | ({"fitted_to": level} if by else {})
-            parts.append(pd.DataFrame(first, rows.index).join(rows, rsuffix="_factor"))
+            parts.append(pd.DataFrame(first, rows.index).join(rows))
     return pd.concat(parts, ignore_index=True)
 
 

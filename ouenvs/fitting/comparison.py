@@ -16,11 +16,12 @@ from ouenvs.fitting.likelihood import Likelihood
 from ouenvs.fitting.model import Account, Believer
 from ouenvs.fitting.people import ModelLike, People, people_of, read_people
 from ouenvs.fitting.ranking import Ranking, winner
-from ouenvs.fitting.sample import Sample, describe_left_out, labels, levels_of
+from ouenvs.fitting.sample import NO_CONDITION, Sample, describe_left_out, levels_of
 from ouenvs.fitting.trials import narrowed
-from ouenvs.recording.episode import Recording
+from ouenvs.recording.episode import Episode, Recording
 
 Names = str | Sequence[str] | None
+_COLUMNS = ("family", "fitted_to", "participant", "trial", "condition", "model", "choice", "log_likelihood")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -105,7 +106,7 @@ class Fit:
         names, blocks = list(self.sample.people), self._likelihood.blocks
         rows = [row for each in blocks for row in zip(each.person, each.number, each.episodes, strict=True)]
         table = pd.DataFrame(
-            {"participant": names[person], "trial": number, **labels(episode)} for person, number, episode in rows
+            {"participant": names[person], "trial": number, **_condition(episode)} for person, number, episode in rows
         )
         order = sorted(range(len(rows)), key=lambda row: rows[row][:2])
         tables = [
@@ -136,6 +137,12 @@ class Fit:
     def _named(self, label: str) -> dict[str, Any]:
         account = self.estimates[label].likelihood.account
         return {"model": account.name, "choice": account.choice}
+
+
+def _condition(episode: Episode) -> dict[str, str]:
+    """Its condition, and its factors. One whose name is that of another column gets a prefix."""
+    factors = {f"factor_{name}" if name in _COLUMNS else name: level for name, level in episode.factors.items()}
+    return {"condition": episode.condition or NO_CONDITION, **factors}
 
 
 def fit(

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from ouenvs import checks
 from ouenvs.recording.episode import AIDED_OR_CUT_SHORT, Episode, Recording
 
+NO_CONDITION = "none"
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -66,14 +68,9 @@ def by_name(recordings: Sequence[Recording]) -> list[Recording]:
     return sorted(recordings, key=lambda each: re.sub(r"\d+", lambda found: found[0].zfill(20), each.participant))
 
 
-def labels(episode: Episode) -> dict[str, str]:
-    """The columns that say which condition an episode was in: `condition`, and each factor of its study."""
-    return {"condition": episode.condition, **episode.factors}
-
-
 def levels_of(episodes: Sequence[Episode], by: str) -> list[str]:
     """Each episode's level of a factor, of "condition", or of an argument of its env; "" where it has none."""
-    known = [{**labels(each), **each.arguments, **labels(each)} for each in episodes]
+    known = [{"condition": each.condition or NO_CONDITION, **each.arguments, **each.factors} for each in episodes]
     checks.choice("condition, factor or argument", by, dict.fromkeys(name for each in known for name in each))
     return [str(each.get(by, "")) for each in known]
 
