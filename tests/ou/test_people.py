@@ -5,13 +5,14 @@ import itertools
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import log_ndtr, log_softmax, logsumexp, softmax
 from scipy.stats import norm
 
 from ouenvs import PAPER_NETWORKS, from_links, infer, simulate, to_links
 from ouenvs.fitting.choice import fit_choices
-from ouenvs.ou.people.behaviour import behaviour
 from ouenvs.ou.people.linear import LinearModel, fit_linear
+from ouenvs.ou.replication.behaviour import behaviour, counted
+from ouenvs.ou.replication.once import posteriors_once
 from ouenvs.ou.replication.results import replicate_ou
 from ouenvs.ou.replication.table import fit_ou
 from ouenvs.recording.episode import Episode, Recording
@@ -77,6 +78,31 @@ def test_a_linear_model_against_monte_carlo(model):
     joint = softmax(logs).reshape(3, 3)
     (posterior,) = model.posteriors([episode])
     np.testing.assert_allclose(posterior.links[1:, 0], [joint.sum(1), joint.sum(0)], atol=0.03)
+
+
+@pytest.mark.parametrize("observer", ["normative", "local"])
+def test_priors_integrated_once_a_trial_against_monte_carlo(observer):
+    """Z is pressed against the bound for part of the trial."""
+    hands = np.where(np.arange(30)[:, None] > 10, [40, np.nan, np.nan], [100, np.nan, np.nan])
+    values, held = simulate(from_links([0, 1, 0, 1, 0, 0]), 30, interventions=hands, start=[100, 30, 95], seed=2)
+    rng, before, after, draws = np.random.default_rng(0), values[:-1], values[1:, 2], 40_000
+    assert 2 < (after == 100).sum() < 20
+    omega, sigma, theta = (
+        rng.gamma(10, 0.01, (draws, 1)),
+        rng.gamma(500, 0.01, (draws, 1)),
+        rng.gamma(5, 0.2, (draws, 2)),
+    )
+    logs = []
+    for signs in itertools.product((-1, 0, 1), (-1, 0, 1) if observer == "normative" else (0,)):
+        z = (after - before[:, 2] - omega * ((theta * signs) @ before[:, :2].T - before[:, 2])) / sigma
+        steps = -z * z / 2 - np.log(sigma)
+        steps[:, after == 100] = log_ndtr(-z[:, after == 100])
+        logs.append(logsumexp(steps.sum(1)))
+    (posterior,) = posteriors_once([Episode("", {"values": values, "held": held})], observer)
+    expected = softmax(logs).reshape(3, -1)
+    np.testing.assert_allclose(np.log(posterior.links[0, 2, 1:]), np.log(expected.sum(1)[1:]), atol=0.15)
+    if observer == "normative":
+        np.testing.assert_allclose(posterior.links[1, 2], expected.sum(0), atol=0.02)
 
 
 def test_granger_on_states_finds_the_ou_step():
@@ -191,7 +217,9 @@ def test_practice_and_unanswered_trials_are_left_out():
 def test_behaviour_counted_by_hand():
     chain = PAPER_NETWORKS[2]
     overlinked = from_links([0, 0, 1, 1, 1, 0])
-    found = behaviour([Recording("a", (answered(trial(chain, 0), chain), answered(trial(chain, 1), overlinked)))])
+    found = behaviour(
+        counted([Recording("a", (answered(trial(chain, 0), chain), answered(trial(chain, 1), overlinked)))])
+    )
     expected = {"links_right": 11 / 12, "graphs_right_2": 0.5, "indirect_links_rejected": 0.5, "interventions": 3}
     expected |= {"intervention_seconds": 3.7, "intervention_range": 180, "intervention_still": 35 / 36}
     assert {name: found[name] for name in expected} == pytest.approx(expected)

@@ -1,20 +1,16 @@
 """Our own versions of Figures 2, 3, 7 and 8 of Davis, Bramley & Rehder (2020)."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.patches import Patch
-from scipy.stats import t as student
 
-from ouenvs.fitting.style import SIGN_COLOURS, figure
-from ouenvs.ou.networks import PAPER_FAMILIES, PAPER_NETWORKS, from_links, to_links
-from ouenvs.ou.replication.table import judged_trials
+from ouenvs.fitting.style import figure
+from ouenvs.fitting.summary import Summary
+from ouenvs.ou.networks import PAPER_FAMILIES, PAPER_NETWORKS, from_links
+from ouenvs.ou.people.figures import plot_accuracy, plot_interventions, plot_judgments
+from ouenvs.ou.people.summary import network_name
 from ouenvs.ou.simulation import simulate
-from ouenvs.recording.episode import Recording
-
-_LINKS = ("XY", "XZ", "YX", "YZ", "ZX", "ZY")
 
 
 def plot_step_response(path: Path) -> None:
@@ -55,40 +51,12 @@ def plot_dynamics(path: Path) -> None:
         drawn.legend(*axes.get_legend_handles_labels(), loc="outside right center")
 
 
-def plot_classic_judgments(path: Path, recordings: Sequence[Recording]) -> None:
-    """Figure 7: the common cause, the common effect and the chain whose links are all regular."""
-    families = ("common_cause", "common_effect", "chain")
-    _plot_judgments(path, recordings, [PAPER_FAMILIES.index(family) for family in families], 1, 3, (9, 3.3))
-
-
-def plot_all_judgments(path: Path, recordings: Sequence[Recording]) -> None:
-    """Figure 8: all 23 networks."""
-    _plot_judgments(path, recordings, range(len(PAPER_NETWORKS)), 6, 4, (11, 11))
-
-
-def _plot_judgments(
-    path: Path,
-    recordings: Sequence[Recording],
-    networks: Sequence[int],
-    rows: int,
-    columns: int,
-    size: tuple[float, float],
-) -> None:
-    episodes = judged_trials(recordings).episodes
-    with figure(path, *size, "Mean judged strength of each link, with 95% intervals") as drawn:
-        grid = drawn.subplots(rows, columns, sharey=True).ravel()
-        for axes, index in zip(grid, networks, strict=False):
-            network = PAPER_NETWORKS[index]
-            judged = [to_links(each.judged["network"]) for each in episodes if (each.truth["network"] == network).all()]
-            if count := len(judged):
-                error = student.ppf(0.975, count - 1) * np.std(judged, axis=0, ddof=1) / count**0.5 if count > 1 else 0
-                colours = [SIGN_COLOURS[int(sign)] for sign in to_links(network)]
-                axes.bar(["→".join(link) for link in _LINKS], np.mean(judged, axis=0), color=colours, yerr=error)
-            axes.axhline(0, color="black", lw=0.6)
-            title = PAPER_FAMILIES[index].replace("simpsons", "simpson's").replace("_", " ").capitalize()
-            axes.set(title=title, ylim=(-1.1 if rows > 1 else -0.3, 1.1))
-        for axes in grid[len(networks) :]:
-            axes.remove()
-        labels = {1: "Truly regular", 0: "Truly absent"} | ({-1: "Truly inverse"} if rows > 1 else {})
-        patches = [Patch(color=SIGN_COLOURS[sign], label=label) for sign, label in labels.items()]
-        drawn.legend(handles=patches, loc="outside lower center", ncols=3)
+def plot_people(folder: Path, summary: Summary) -> None:
+    """Figure 7, the three classic networks whose links are all regular; Figure 8, all 23; and the other results."""
+    titles = [family.replace("simpsons", "simpson's").replace("_", " ").capitalize() for family in PAPER_FAMILIES]
+    classic = [PAPER_FAMILIES.index(family) for family in ("common_cause", "common_effect", "chain")]
+    for name, networks in ("figure7.png", classic), ("figure8.png", range(len(titles))):
+        plot_judgments(folder / name, summary, {network_name(PAPER_NETWORKS[k]): titles[k] for k in networks})
+    plot_accuracy(folder / "accuracy.png", summary)
+    if len(summary.interventions):
+        plot_interventions(folder / "interventions.png", summary)

@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from ouenvs.ou.replication.authors import fetch_authors_data, read_authors_data
-from ouenvs.ou.replication.results import replicate_ou
+from ouenvs.ou.replication.behaviour import counted
+from ouenvs.ou.replication.results import BEHAVIOUR, replicate_ou
 from ouenvs.storage import Results
 from ouenvs.terminal.output import Output, announce, cell, to_json
 from ouenvs.terminal.shell import print_table, progress
@@ -27,7 +28,7 @@ def report_ou(data: Path | None, no_data: bool, output: Output) -> None:
     if no_data:
         _draw_simulated(simulated)
         return
-    observed = output.claim("replicate", "figure7.png", "figure8.png", "ou.json")
+    observed = output.claim("replicate", "figure7.png", "figure8.png", "accuracy.png", "interventions.png", "ou.json")
     try:
         data = data or fetch_authors_data()
     except (OSError, ModuleNotFoundError):
@@ -38,11 +39,10 @@ def report_ou(data: Path | None, no_data: bool, output: Output) -> None:
         advance(0.3)
         result = replicate_ou(recordings, advance)
     if observed:
-        from ouenvs.ou.replication.figures import plot_all_judgments, plot_classic_judgments
+        from ouenvs.ou.replication.figures import plot_people
 
         with observed.writing() as draft:
-            plot_classic_judgments(draft / "figure7.png", recordings)
-            plot_all_judgments(draft / "figure8.png", recordings)
+            plot_people(draft, counted(recordings))
             (draft / "ou.json").write_text(to_json(result), encoding="utf-8")
     _draw_simulated(simulated)
     output.show(result, _print_ou)
@@ -71,10 +71,21 @@ def _print_ou(result: dict[str, Any]) -> None:
         "Guessing gets a third of the links right, where the paper prints 0.17.",
     )
     print_table(
-        "Behaviour on the test trials",
-        ["Measure", "Ours", "Paper"],
+        "The two OU models, with their priors integrated once a trial and not in each step",
+        ["Model", *(label for label, _ in _COLUMNS.values())],
         [
-            [row["label"], cell(row["value"], ".3f" if row["paper"] < 1 else ".2f"), f"{row['paper']:g}"]
-            for row in result["behaviour"]
+            [row["model"], *(f"{row[key]:{form}}" for key, (_, form) in _COLUMNS.items())]
+            for row in result["once_a_trial"]
         ],
+        "Best fit: among these two and the baseline.",
     )
+    for section in BEHAVIOUR:
+        print_table(
+            f"{section}, on the test trials",
+            ["Measure", "Ours", "Paper"],
+            [
+                [row["label"], cell(row["value"], ".3f" if abs(row["value"]) < 1 else ".2f"), cell(row["paper"], "g")]
+                for row in result["behaviour"]
+                if row["section"] == section
+            ],
+        )

@@ -17,6 +17,7 @@ from ouenvs.ou.networks import to_links
 from ouenvs.ou.people.catalog import OUPeople
 from ouenvs.ou.people.linear import REPRESENTATIONS, fit_linear
 from ouenvs.ou.posterior import Posterior
+from ouenvs.ou.replication.once import posteriors_once
 from ouenvs.recording.episode import Episode, Recording
 
 MOST_VARIABLES = 6
@@ -86,6 +87,7 @@ def fit_ou(
     practice: bool = False,
     advance: Callable[[float], None] = lambda _: None,
     least_lead: float = LEAST_LEAD,
+    once_a_trial: bool = False,
 ) -> OUFit:
     """Compare the nine models on the episodes that `judged_trials` keeps.
 
@@ -94,6 +96,7 @@ def fit_ou(
         practice: Whether the practice trials count.
         advance: Is told each share of the work that gets done.
         least_lead: The lead in BIC that makes a model a person's best.
+        once_a_trial: Compare only the two OU models, with their priors integrated once a trial, and the baseline.
     """
     sample = judged_trials(recordings, practice)
     _check(sample)
@@ -105,8 +108,9 @@ def fit_ou(
 
     scores: dict[str, tuple[float, float, dict[str, float]]] = {}
     logs: dict[str, NDArray[np.float64]] = {}
-    for model in MODELS[:-1]:
-        parameters, pending = _posteriors(model, episodes)
+    names = (*MODELS[:2], MODELS[-1]) if once_a_trial else MODELS
+    for model in names[:-1]:
+        parameters, pending = ({}, posteriors_once(episodes, model)) if once_a_trial else _posteriors(model, episodes)
         posteriors = []
         for posterior in pending:
             posteriors.append(posterior)
@@ -120,10 +124,10 @@ def fit_ou(
 
     # The trials share the price of τ, so that the participants' BICs add up to the model's.
     price = math.log(max(len(episodes), 2)) / len(episodes)
-    by_person = np.array([np.bincount(person, price * (model != "baseline") - 2 * logs[model]) for model in MODELS]).T
+    by_person = np.array([np.bincount(person, price * (model != "baseline") - 2 * logs[model]) for model in names]).T
     participants = []
     for name, row in zip(people, by_person.tolist(), strict=True):
-        bics = dict(zip(MODELS, row, strict=True))
+        bics = dict(zip(names, row, strict=True))
         participants.append(ParticipantFit(name, len(people[name]), *winner(bics, least_lead), bics))
     winners = [each.best for each in participants]
     models = [

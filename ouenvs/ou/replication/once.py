@@ -1,0 +1,82 @@
+"""The paper's two OU observers with their gamma priors integrated once a trial, where Eqs. 5 and 6 do so in each step.
+
+Each factor of the posterior has its own θ, ω and σ, which hold for all its steps. They are integrated out by Laplace's
+method, in their logs φ. A step's residual in units of σ is z = Σ_t term_t × exp(M_t · φ): its terms are the move, the
+pull toward rest and each cause's push, at the priors' means, and M says which parameters scale each.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_ndtr
+
+from ouenvs.fitting.parameters import Floats
+from ouenvs.ou.hypotheses import Hypotheses, hypotheses
+from ouenvs.ou.model import OUModel
+from ouenvs.ou.posterior import Posterior
+from ouenvs.ou.saddlepoint import LOG_ROOT_2PI, STRENGTH_SHAPE
+from ouenvs.ou.series_likelihood import ROUNDING
+from ouenvs.ou.uncertain import OMEGA_SHAPE, SIGMA_SHAPE
+from ouenvs.recording.episode import Episode
+
+_MOST_ITERATIONS, _TOLERANCE = 50, 1e-3
+
+
+def posteriors_once(episodes: Sequence[Episode], observer: str) -> list[Posterior]:
+    """For episodes that share their world, "normative" or "local"."""
+    space = hypotheses(OUModel.from_episode(episodes[0]), observer)
+    factors = [_rows(space, episode, factor) for episode in episodes for factor in range(len(space.effects))]
+    rows, counts = np.concatenate([rows for rows, _ in factors]), np.array([count for _, count in factors])
+    sizes = np.array([len(rows) for rows, _ in factors])
+    logs = np.column_stack([_laplace(rows, sizes, counts, each) for each in space.strengths(np.arange(space.size))])
+    return [
+        Posterior(space, each + space.log_prior[space.depth]) for each in logs.reshape(len(episodes), -1, space.size)
+    ]
+
+
+def _rows(space: Hypotheses, episode: Episode, factor: int) -> tuple[Floats, int]:
+    """Rows of (terms at a strength of 1..., the bound's sign if censored); and the number of uncensored steps.
+
+    Those steps stand in the rows of their QR factor, which have the same sums of squares and products.
+    """
+    model, effect, values = space.model, space.effects[factor], episode.steps["values"].astype(float)
+    free, omega = np.logical_not(episode.steps["held"][1:, effect]), model.omegas[0]
+    before, after = values[:-1][free], values[1:, effect][free]
+    terms = np.column_stack(
+        [after - before[:, effect], omega * before[:, effect], -omega * before[:, space.causes[factor]]]
+    )
+    rows = np.column_stack([terms / model.sigmas[0], np.sign(after) * (np.abs(after) >= model.bound * (1 - ROUNDING))])
+    inside = rows[:, -1] == 0
+    summed = np.linalg.qr(np.vstack([rows[inside], np.zeros(rows.shape[1])]), mode="r")
+    return np.vstack([summed, rows[~inside]]), int(inside.sum())
+
+
+def _laplace(rows: Floats, sizes: NDArray[np.intp], counts: Floats, strengths: Floats) -> Floats:
+    """Each factor's log marginal likelihood under one configuration, up to a constant. φ is (σ, ω, each θ)."""
+    shapes = np.array([SIGMA_SHAPE, OMEGA_SHAPE, *[STRENGTH_SHAPE] * len(strengths)])
+    scales = np.eye(len(shapes))
+    scales[:, 0], scales[1:, 1] = -1, 1
+    base, side, starts = rows[:, :-1] * [1, 1, *strengths], rows[:, -1], np.cumsum(sizes) - sizes
+    censored, logs, diagonal = side != 0, np.zeros((len(sizes), len(shapes))), np.eye(len(shapes))
+    for _ in range(_MOST_ITERATIONS):
+        terms = base * np.exp(logs @ scales.T).repeat(sizes, 0)
+        z = terms.sum(1)
+        value, slope, bend = -z * z / 2, -z, np.ones(len(z))  # the log likelihood, its slope, and minus its curvature
+        inward = -side[censored] * z[censored]
+        value[censored] = log_ndtr(inward)
+        hazard = np.exp(-inward * inward / 2 - LOG_ROOT_2PI - value[censored])
+        slope[censored], bend[censored] = -side[censored] * hazard, hazard * (hazard + inward)
+        pulls = np.add.reduceat(slope[:, None] * terms, starts)
+        products = np.add.reduceat((bend[:, None] * terms)[:, :, None] * terms[:, None], starts)
+        gradient = pulls @ scales + shapes * (1 - np.exp(logs)) - counts[:, None] * diagonal[0]
+        # Gauss–Newton's matrix, with the rest of the curvature where it leaves the sum positive.
+        rough = scales.T @ products @ scales + (shapes * np.exp(logs))[:, None] * diagonal
+        exact = rough - scales.T @ (pulls[:, None] * diagonal) @ scales
+        curvature = np.where(np.linalg.eigvalsh(exact)[:, :1, None] > 1, exact, rough)
+        step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
+        if (step * gradient).sum(1).max() < _TOLERANCE:
+            break
+        logs += step / np.maximum(2 * np.abs(step).max(1, keepdims=True), 1)
+    peak = np.add.reduceat(value, starts) - counts * logs[:, 0] + (logs - np.exp(logs)) @ shapes
+    return peak - np.linalg.slogdet(curvature)[1] / 2
