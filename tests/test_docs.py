@@ -17,6 +17,7 @@ EXAMPLES = {
     "own_task.py": ([], None, "A seed fixes"),
     "own_world.py": ([], None, "With its own observer"),
     "own_observer.py": ([], None, "the forgetful one"),
+    "own_model.py": ([], None, "Best: Follows"),
     "wrong_assumptions.py": ([], None, "only watched: sure of a wrong link"),
     "wrap_by_hand.py": ([], None, "probability 0.99"),
     "normative_and_local.py": ([], None, "local: P(X → Z is regular) = 1.000"),

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -160,6 +161,27 @@ def test_fit_on_both_kinds_of_recording(ouenvs):
     assert ouenvs("fit played").count("=me") == 2
 
 
+def test_fit_with_a_users_model_two_rules_and_files(ouenvs):
+    write_recording("played", pretend_participant())
+    mine = Path(__file__).parents[2] / "examples/own_model.py:Follows"
+    line = f"fit played --models focused(decay=0.5,lapse=0.1),{mine} --choice lapse,guess --by condition --out out"
+    result = ouenvs(f"{line} --json")["ou"]
+    assert {(row["model"], row["choice"]) for row in result["models"]} == {
+        (model, choice) for model in ("focused(decay=0.5,lapse=0.1)", "Follows") for choice in ("lapse", "guess")
+    }
+    trials = pd.read_csv("out/likelihoods.csv").query("fitted_to == 'all'").groupby(["model", "choice"])
+    for row in result["models"]:
+        deviance = -2 * trials["log_likelihood"].sum()[row["model"], row["choice"]]
+        assert deviance + row["free_parameters"] * np.log(3) == pytest.approx(row["bic"])
+    assert "already exists" in ouenvs(line, fails=True)
+
+
+def test_recover(ouenvs):
+    result = ouenvs("recover buckle --models bayes,baseline --people 2,3 --samples 1 --out out --json")
+    assert [(row["people"], row["power"]) for row in result["recovery"]] == [(2, 1), (2, 1), (3, 1), (3, 1)]
+    assert len(pd.read_csv("out/samples.csv")) == 4
+
+
 def test_replicate_buckle(ouenvs):
     results = {row["measure"]: row for row in ouenvs("replicate buckle --json --out out")["results"]}
     early, late = results["early"], results["late"]
@@ -194,6 +216,9 @@ def test_replicate_ou(ouenvs, monkeypatch, tmp_path):
         ("infer series.csv --kind trials", "needs a cause and an effect"),
         ("infer trials.csv --kind table", "unknown kind"),
         ("fit .", "no recording"),
+        ("summarise .", "no recording"),
+        ("recover ou --people many", "whole numbers"),
+        ("recover ou --models locl", "did you mean 'local'"),
         ("replicate uo", "unknown paper"),
         ("replicate buckle --data file", "are for ou"),
     ],
