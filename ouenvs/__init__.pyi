@@ -29,6 +29,7 @@ from .fitting.people import simulated_participant as simulated_participant
 from .fitting.recovery import Recovery as Recovery, recover as recover
 from .fitting.summary import Summary as Summary, summarise as summarise
 from .ou.dynamics import expected_value as expected_value
+from .ou.forecast import Forecast as Forecast, Forecaster as Forecaster
 from .ou.hidden.posterior import HiddenPosterior as HiddenPosterior
 from .ou.infer import infer as infer
 from .ou.model import OUModel as OUModel

@@ -113,8 +113,11 @@ class Forms:
 
     def apply_own(self, fields: dict[str, Any]) -> None:
         """Run the user's shapes on the recent values in these `fields`, for the kernel's next step."""
-        recent = fields["recent"].read()
-        fields["own_shapes"].write(np.hstack([_own_shape(name, recent) for name in self.own]))
+        fields["own_shapes"].write(np.hstack(self.own_shapes(fields["recent"].read())))
+
+    def own_shapes(self, values: NDArray[Any]) -> list[NDArray[Any]]:
+        """What each of the user's shapes makes of these values."""
+        return [_own_shape(name, values) for name in self.own]
 
     def inputs(self, values: NDArray[np.float64], bound: float) -> NDArray[np.float64]:
         """(T, n, forms) the inputs of the step after each row of a (T, n) series. One that needs a gap is NaN."""
