@@ -36,7 +36,15 @@ register("OUControl-v0", "ouenvs.ou.tasks.control:Control", "Steer X to keep Y i
 register(
     "OUControlBelief-v0", "OUControl-v0", "The same, seeing the observer's belief", observer="normative", info_weight=0
 )
-register("OUDiscoverRemote-v0", "OUDiscover-v0", "The race, with two of four variables in reach", n=4, holdable=[0, 1])
+register(
+    "OUDiscoverRemote-v0",
+    "OUDiscover-v0",
+    "The race, with two of four variables in reach",
+    # In about one network in ten no hand reaches the rest. Without this limit those would take half of all steps.
+    max_episode_steps=150,
+    n=4,
+    holdable=[0, 1],
+)
 register("OUDiscoverGentle-v0", "OUDiscover-v0", "The race, paying for how far a hand moves", n=4, move_cost=1)
 register("OUDiscoverCostly-v0", "OUDiscover-v0", "The race, paying for each step of holding", n=4, hold_cost=1)
 register(
@@ -70,7 +78,7 @@ register(
     "ouenvs.ou.tasks.wide_control:WideControl",
     "Keep Y in a band by holding any of four others, on a drawn network",
     n=5,
-    hand_speed=20,
+    hand_speed=10,
     observer="normative",
     info_weight=0,
 )
