@@ -12,7 +12,7 @@ SLIDERS = {"omega": 0.3, "sigma": 9.0, "bound": 60.0, "hand_speed": 25.0}
 TRIALS = {"hidden_rate": 0.2, "trials": 9}
 CASES = [
     *[("OUDiscover-v0", name, SLIDERS | {"link_prob": 0.3}) for name in ("greedy", "ppo")],
-    *[("OUControlBelief-v0", name, SLIDERS | {"link_prob": 0.3, "horizon": 30}) for name in ("pid", "oracle", "ppo")],
+    *[("OUControlBelief-v0", name, SLIDERS | {"link_prob": 0.3, "horizon": 30}) for name in ("pid", "ppo")],
     *[("BuckleJudge-v0", name, TRIALS | {"switch_prob": 0.2}) for name in ("counts", "bayes")],
     ("BuckleExperiment-v0", "greedy", {"hidden_rate": 0.2, "peek_cost": 0.001, "info_weight": 3.0}),
     ("BuckleExperiment-v0", "planner", {"hidden_rate": 0.2, "peek_cost": 0.001}),
@@ -42,9 +42,18 @@ def test_a_policy_acts_in_each_lane_as_in_an_env_made_so(env_id, name, changes):
     np.testing.assert_allclose(actions(envs[0], policies[0], changes), changed, atol=0.01)
 
 
-@pytest.mark.parametrize("env_id", ["OUDiscover-v0", "OUControl-v0"])
-def test_planners_imagine_the_arguments_in_force(env_id):
-    env = gym.make_vec(env_id, 4)
+@pytest.mark.parametrize(("env_id", "name"), [("OUControl-v0", "oracle"), ("OUDiscoverGentle-v0", "planner")])
+def test_a_planner_forecasts_each_lane_with_its_own_arguments(env_id, name):
+    envs = [gym.make_vec(env_id, 4, **given) for given in ({}, SLIDERS)]
+    usual, changed = (actions(env, ouagents.load_policy(name, env)) for env in envs)
+    assert not np.allclose(usual, changed, atol=0.01)
+    mixed = {key: [envs[0].arguments[key], value] * 2 for key, value in SLIDERS.items()}
+    expected = np.where(np.arange(4)[:, None] % 2, changed, usual)
+    np.testing.assert_allclose(actions(envs[0], ouagents.load_policy(name, envs[0]), mixed), expected, atol=0.01)
+
+
+def test_rollouts_imagine_the_arguments_in_force():
+    env = gym.make_vec("OUDiscover-v0", 4)
     policy = ouagents.load_policy("planner", env)
     seen, advance = set(), policy.imagined.advance
 

@@ -72,8 +72,11 @@ def test_the_default_comparison():
         "hold-and-swing",
         "human-like",
         "round-robin",
+        "schedule",
         "greedy",
+        "paced-greedy",
         "ppo",
+        "ppo-graph",
     ]
     for row in rows:
         assert all(row[f"{name}_ci"][0] <= row[name] <= row[f"{name}_ci"][1] for name in comparison.MEASURES)
@@ -156,7 +159,7 @@ def test_a_mistake_gives_one_line(words, cause, monkeypatch, capsys, tmp_path):
 def test_listing():
     rows = json.loads(command("ouenvs", "list", "--json").stdout)
     assert [row["id"] for row in rows] == list(ouenvs.IDS)
-    assert len(rows) == 11
+    assert len(rows) == 21
     for row in rows:
         assert gym.make(row["id"], **row["arguments"]).observation_space.shape == (row["observation_size"],)
 

@@ -18,7 +18,6 @@ from rollouts import episode, random_actions
 
 LINKS = {"lags": [1, [2, 3]], "shapes": ["linear", "above:10"], "omega": [0.05, 0.2]}
 PAPER = {"lags": [1], "shapes": ["linear"], "omega": 0.1}
-EXPLORERS = ["passive", "random", "hold-and-swing", "round-robin", "greedy"]
 
 
 def means(env_id, policies, episodes, measure="return", **arguments):
@@ -64,7 +63,7 @@ def test_expected_gain_against_a_direct_enumeration():
         return after - before - nats(values, j)
 
     observer = env.unwrapped.observer
-    outlook = Lookahead(Reader(env), observer).outlook(observer, obs[-1:], slice(None))
+    outlook = Lookahead(Reader(env), observer).outlook(observer.log_weights.transpose(1, 2, 0), obs[-1:], slice(None))
     expected = [max(gain(j, sign * x) for x in range(0, 101, 20)) for j in range(3) for sign in (1, -1)]
     np.testing.assert_allclose(outlook.now[:, 0], [nats(values, i) for i in range(3)], atol=1e-3)
     np.testing.assert_allclose(outlook.scores[:-1, 0] - outlook.scores[-1], expected, atol=1e-3)
@@ -80,7 +79,7 @@ def test_greedy_beats_random(world):
     assert steps["greedy"] < 0.7 * steps["random"]
 
 
-@pytest.mark.parametrize("name", [*EXPLORERS[2:], "planner", "ppo"])
+@pytest.mark.parametrize("name", ["hold-and-swing", "round-robin", "schedule", "greedy", "planner", "ppo", "ppo-graph"])
 def test_only_holdable_variables_are_gripped(name):
     grips = actions_of(name, gym.make("OUDiscover-v0", holdable=[0, 2], stop_at=None), 40)[:, :3]
     assert grips.any(0).tolist() == [True, False, True]
@@ -116,23 +115,22 @@ def test_with_a_hidden_cause_greedy_learns_more_than_random_and_answers_rightly(
 
 
 @pytest.mark.parametrize(
-    ("env_id", "arguments", "cause", "left"),
+    ("env_id", "name", "world"),
     [
-        ("OUDiscover-v0", LINKS, "lags", EXPLORERS),
-        ("OUDiscover-v0", {"assumed": {"sigma": 8}}, "assumed", EXPLORERS),
-        ("OUControl-v0", LINKS, "lags", ["random", "pid"]),
-        ("OUControl-v0", {"hold_budget": 3}, "hold_budget", ["random", "pid"]),
+        ("OUDiscover-v0", "planner", LINKS),
+        ("OUDiscover-v0", "planner", {"assumed": {"sigma": 8}}),
+        ("OUDiscover-v0", "planner", {"hidden": 1, "n": 2, "omega": 0.3, "sigma": 10, "strengths": [-2, 0, 2]}),
+        ("OUControl-v0", "planner", LINKS | {"horizon": 60}),
+        ("OUControl-v0", "oracle", LINKS | {"horizon": 60, "switch_prob": 0.01}),
     ],
 )
-def test_planners_are_refused_and_left_out_where_they_cannot_imagine(env_id, arguments, cause, left):
-    arguments = arguments | ({"horizon": 5} if "Control" in env_id else {"max_episode_steps": 5})
-    with pytest.raises(ValueError, match=f"cannot imagine.*{cause}"):
-        ouagents.evaluate(env_id, "planner", 2, **arguments)
-    assert list(means(env_id, None, 2, **arguments)) == left
+def test_planners_beat_random_in_richer_worlds(env_id, name, world):
+    returns = means(env_id, ["random", name], 16, **world)
+    assert returns[name] > returns["random"] + (8 if "Control" in env_id else 1)
 
 
 @pytest.mark.parametrize(
-    ("env_id", "name"), [("OUDiscover-v0", "ppo"), ("OUIdentify-v0", "greedy"), ("OUControl-v0", "oracle")]
+    ("env_id", "name"), [("OUDiscover-v0", "ppo"), ("OUIdentify-v0", "greedy"), ("OUIdentify-v0", "schedule")]
 )
 def test_holds_at_the_bounds_are_the_same_as_discrete_actions(env_id, name):
     arguments = {} if "Discover" in env_id else {"horizon": 30}

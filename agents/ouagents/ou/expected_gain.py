@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import ouenvs
+from ouagents.ou.sliders import reach
 from ouagents.policies.policy import Array
-from ouagents.policies.scripted import ALL, Lanes, Reader, of_lanes
+from ouagents.policies.scripted import ALL, Lanes, of_lanes
 from ouenvs import checks
 
 
@@ -25,7 +26,7 @@ class Outlook(NamedTuple):
         mean: (n, n − 1, lanes) each link's mean strength.
         variance: (n, n − 1, lanes) its variance.
         alignment: (n, n − 1, lanes) its correlation with the pull on its effect in the next step.
-        extents: (2n + 1, lanes) how far toward its bound each move holds, as a share; or None for all the way.
+        positions: (2n, lanes or 1) where each move that holds is heading, as a share of the bound.
     """
 
     scores: Array
@@ -35,7 +36,7 @@ class Outlook(NamedTuple):
     mean: Array
     variance: Array
     alignment: Array
-    extents: Array | None = None
+    positions: Array
 
 
 class ExpectedGain:
@@ -52,13 +53,19 @@ class ExpectedGain:
         self.strengths = hypotheses.strengths(np.arange(hypotheses.size)).astype(np.float32)
         self.powers = np.concatenate([self.strengths.T, self.strengths.T**2])
         self.by_cause = np.argsort(self.causes.ravel(), kind="stable").reshape(n, n - 1)
+        self.sides = np.tile(np.array([1, -1], np.float32), n)[:, None]
 
-    def outlook(self, log_weights: Array, values: Array, settings: Any, chosen: Lanes = ALL) -> Outlook:
-        """From (factors, options, lanes) log weights and (n, lanes) shares of the bound, in an env's `chosen` lanes."""
+    def outlook(
+        self, log_weights: Array, values: Array, settings: Any, chosen: Lanes = ALL, stride: float = 2, limit: float = 1
+    ) -> Outlook:
+        """From (factors, options, lanes) log weights and (n, lanes) shares of the bound, in an env's `chosen` lanes.
+
+        A move is of at most `stride`, toward ±`limit`.
+        """
         (n, lanes), effects = values.shape, self.hypotheses.effects
         omega, sigma, bound = (of_lanes(each, chosen) for each in (settings.omega, settings.sigma, settings.bound))
         sharpness, precision = np.float32(np.minimum((omega * bound / sigma) ** 2, 1e20)), np.float32(bound / sigma)
-        omega, stride = np.asarray(omega, np.float32), reach(settings, chosen)
+        omega, step = np.asarray(omega, np.float32), np.minimum(reach(settings, chosen), np.float32(stride))
         weights = np.exp(np.maximum(log_weights, -40))
         total = weights.sum(1, keepdims=True)
         weights /= total
@@ -92,14 +99,16 @@ class ExpectedGain:
         scores = np.empty((2 * n + 1, lanes), np.float32)
         scores[-1] = now.sum(0) + base.sum((0, 1))
         for down, direction in enumerate((1, -1)):
-            shift = (np.clip(values + direction * stride, -1, 1) - drifted)[self.causes]
+            shift = (np.clip(direction * limit, values - step, values + step) - drifted)[self.causes]
             moved = unsure + shift * (2 * covariance + shift * variance)
             change = nats(moved, aim + omega * mean * shift) - base
             scores[down:-1:2] = scores[-1] - now + change.reshape(-1, lanes)[self.by_cause].sum(1)
         doubt = np.log(per_effect(total - 1) + 1e-6)
         alignment = covariance / np.sqrt(variance * unsure + 1e-9)
-        links = (array.reshape(n, n - 1, lanes) for array in (mean, variance, alignment))
-        return Outlook(within_reach(scores, settings), now, per_effect(base), doubt, *links)
+        mean, variance, alignment = (array.reshape(n, n - 1, lanes) for array in (mean, variance, alignment))
+        return Outlook(
+            within_reach(scores, settings), now, per_effect(base), doubt, mean, variance, alignment, self.sides * limit
+        )
 
 
 def seen_share(aim: Array, precision: Any) -> Array:
@@ -112,15 +121,3 @@ def within_reach(scores: Array, settings: Any) -> Array:
     if settings.holdable is not None:
         scores[:-1][~settings.can_hold.repeat(2)] = scores[-1]
     return scores
-
-
-def reach(settings: Any, lanes: Lanes = ALL) -> Any:
-    """How far a hand moves in a step, as a share of the bound."""
-    speed = np.asarray(of_lanes(settings.hand_speed, lanes), float)  # NaN for a hand that jumps
-    return np.float32(np.fmin(speed / of_lanes(settings.bound, lanes), 2))
-
-
-def move_actions(reader: Reader) -> Array:
-    """(2n + 1, action) the action of each move."""
-    grips = np.eye(reader.settings.n + 1, reader.settings.n).repeat(2, 0)[:-1] * reader.settings.can_hold
-    return reader.actions(grips=grips, positions=grips * np.resize([1, -1], len(grips))[:, None] + 0)

@@ -1,4 +1,4 @@
-"""From an observer and an observation to the worth of each move, and from a move to its action, in any world."""
+"""From an observer and an observation to the worth of each move, in any world."""
 
 from types import SimpleNamespace
 from typing import Any
@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 import ouenvs
-from ouagents.ou.expected_gain import ExpectedGain, Outlook, move_actions
+from ouagents.ou.expected_gain import ExpectedGain, Outlook
 from ouagents.ou.rich_gain import RichGain
-from ouagents.ou.sliders import lanes_last
+from ouagents.ou.sliders import recent_columns
 from ouagents.policies.policy import Array
 from ouagents.policies.scripted import Lanes, Reader, of_lanes
 
@@ -23,31 +23,22 @@ class Lookahead:
     """
 
     def __init__(self, reader: Reader, observer: ouenvs.SliderObserver) -> None:
-        self.reader, self.moves, space = reader, move_actions(reader), observer.hypotheses
+        self.reader, space = reader, observer.hypotheses
         self.assumed = {name: getattr(observer.model, name) for name in observer.settings.assumed or ()}
         is_plain = observer.model.forms.is_plain and space.pairs == 1
         self.gain: Any = ExpectedGain(space) if is_plain else RichGain(space, reader.env.choices is not None)
         self.seeks_hidden = reader.outer and reader.outer.model.hidden and "answers" not in reader.env.action_parts
-        seen = np.r_[reader.parts["values"], reader.parts.get("recent", slice(0))].reshape(-1, reader.settings.n)
-        # An observer may assume longer lags than the observation shows. The oldest values then stand for the earlier.
-        self.columns = seen.take(np.arange(observer.model.forms.longest_lag), 0, mode="clip").ravel()
+        self.columns = recent_columns(reader, observer)
 
-    def outlook(self, observer: ouenvs.Observer, obs: Array, lanes: Lanes) -> Outlook:
-        """For some `lanes` of an observer like the first, with their observations."""
+    def outlook(self, log_weights: Array, obs: Array, lanes: Lanes, stride: float = 2, limit: float = 1) -> Outlook:
+        """For some `lanes` of an observer like the first, from their log weights and their observations."""
         settings = self.reader.settings
         if self.assumed:
             settings = SimpleNamespace(**vars(settings) | self.assumed, can_hold=settings.can_hold)
         recent = np.ascontiguousarray(obs.T[self.columns])
-        outlook: Outlook = self.gain.outlook(lanes_last(observer, lanes), recent, settings, lanes)
+        outlook: Outlook = self.gain.outlook(log_weights, recent, settings, lanes, stride, limit)
         if self.seeks_hidden:
             # A hold forgoes a step's news of a hidden link, whose pull has the variance σ² / (ω (2 − ω)) at rest.
             omega = np.minimum(of_lanes(settings.omega, lanes), 1)
             outlook.scores[-1] += 0.5 * np.log1p(omega / (2 - omega))
         return outlook
-
-    def actions(self, outlook: Outlook, moves: Array) -> Array:
-        """(lanes, action) continuous actions, from a move for each of the outlook's lanes."""
-        actions = self.moves[moves]
-        if outlook.extents is not None:
-            actions[:, self.reader.env.action_parts["positions"]] *= outlook.extents[moves, np.arange(len(moves)), None]
-        return actions

@@ -1,87 +1,153 @@
-"""A planner for discovery that allows for what it will learn."""
+"""The planner for every OU task and world."""
 
-import math
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 import ouenvs
 from ouagents.environments import AnyEnv
-from ouagents.ou.discovery import Greedy
-from ouagents.ou.expected_gain import ExpectedGain, Outlook, move_actions, reach
-from ouagents.ou.sliders import check_imaginable, choose, imagine, lanes_last
+from ouagents.ou.beliefs import Beliefs, TrueBeliefs
+from ouagents.ou.discovery import Explorer
+from ouagents.ou.menu import JUMP, Menu
+from ouagents.ou.rollouts import RolloutPlanner
+from ouagents.ou.sliders import SliderReader
 from ouagents.policies.policy import Array, Memory
-from ouagents.policies.scripted import ALL, Lanes, Reader, of_lanes
+from ouagents.policies.scripted import Lanes, needed_lanes, of_lanes
 
-_IMAGINED_CONFIGURATIONS = 400_000  # in one batch of futures: enough to be quick, few enough to stay in cache
-_DEPTH = 5  # steps in a future, with a hand that jumps
-_STEPS_PER_NAT = 0.4  # of doubt about an effect, at the end of a future
+# What becomes of each of a round's 16 plans. The first stays as it is.
+_REPLACED, _DELAYED, _HASTENED, _TURNED, _SHIFTED, _SCALED, _PLANS = slice(1, 11), 11, 12, 13, 14, 15, 16
 
 
-class DiscoveryPlanner(Greedy):
-    """Tries greedy's best few moves in imagined futures, and takes the one that ends soonest.
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """How hard the planner searches, and for what.
 
-    A future draws a network from the posterior, makes the move, and goes on greedily for a few steps with an observer
-    that keeps learning. It costs the steps until that observer is sure, plus a guess at the rest from the doubt that
-    is left. All moves meet the same networks and the same noise.
+    Attributes:
+        steps: The length of a plan.
+        worlds: How many it imagines.
+        rounds: Of 15 edits each, in every step.
+        rivals: As in `ouenvs.Forecaster`.
+        price: Of a nat of doubt, in reward.
+        discount: Of a step's reward.
+        strides: The longest moves that an edit gives a hold, as shares of the bound.
+        at_bounds: The share of edits that head for a bound.
     """
 
-    def __init__(self, env: AnyEnv, seed: int | None = 0, candidates: int = 3, futures: int = 128) -> None:
+    steps: int
+    worlds: int = 8
+    rounds: int = 4
+    rivals: int = 16
+    price: float = 1.0
+    discount: float = 1.0
+    strides: tuple[float, ...] = (JUMP,)
+    at_bounds: float = 0.85
+
+    @classmethod
+    def suiting(cls, reader: SliderReader) -> Self:
+        """Longer plans where holds are slow or dear, and more worlds where plans are short."""
+        settings, steps = reader.env.task.lane_settings.made, Menu(reader).steps
+        if "band" in reader.parts:
+            wide = len(reader.holdable) > 1
+            return cls(steps=20 if wide else 40, worlds=6, rounds=4, rivals=4, price=0.15, discount=0.96, at_bounds=0.4)
+        found = cls(steps=steps - 2, worlds=32, rounds=6) if steps < 12 else cls(steps=steps + 4)
+        if settings.step_cost > 0:  # a nat takes about three steps, or a third of a hold
+            found = replace(found, price=3 * settings.step_cost + 0.35 * max(settings.hold_cost, 0))
+        if settings.move_cost > 0 and settings.actions != "discrete":
+            found = replace(found, strides=(0.1, 0.15, 0.2, 0.3, 0.45))
+        return replace(found, at_bounds=0.3) if settings.shapes != ("linear",) or settings.hidden else found
+
+
+class Planner(Explorer):
+    """Improves a plan of holds by random edits, takes its first step, and goes on improving the rest in the next.
+
+    A plan is judged by `ouenvs.Forecaster` in worlds from its posterior: by its costs, the doubt that it leaves the
+    env's observer along the way, and in control its time in the band. Like an agent that was trained on the task, it
+    knows which networks are listed, but not which of them it faces.
+    """
+
+    def __init__(self, env: AnyEnv, seed: int | None = 0, **search: Any) -> None:
         super().__init__(env, seed)
-        check_imaginable(self.settings, [], "greedy")
-        if self.lookahead.assumed:
-            raise ValueError("this planner cannot imagine an observer that is wrong: use greedy, or leave out assumed")
-        self.gain: ExpectedGain = self.lookahead.gain
-        candidates = min(candidates, len(self.allowed))
-        self.candidates, self.futures = candidates, futures
-        self.hypotheses = self.gain.hypotheses
-        each = candidates * futures * self.hypotheses.size * len(self.hypotheses.effects)
-        self.group = max(1, _IMAGINED_CONFIGURATIONS // each)
-        model = vars(self.hypotheses.model) | {"observer": self.hypotheses.observer, "holdable": self.settings.holdable}
-        if self.hypotheses.observer == "local":  # its draws may have any number of causes
-            model["max_parents"] = None
-        self.imagined = ouenvs.TaskVectorEnv("OUIntervene-v0", self.group * candidates * futures, **model)
-        self.followed = [name for name in self.imagined.adjustable if name in (*model, "hands", "hand_speed")]
-        self.imagined_moves = move_actions(Reader(self.imagined))
-        seeds = self.rng.integers(2**62, size=(self.group, 1, futures))
-        self.imagined.reset(seed=np.repeat(seeds, candidates, 1).ravel().tolist())
+        self.search = replace(Search.suiting(self), **search)
+        self.checkpoints = np.unique(np.linspace(0, self.search.steps, 6 + 3 * ("band" in self.parts))[1:].round())
+        self.choices = np.append(self.holdable, -1).astype(np.float32)
+        settings = self.env.task.lane_settings.made
+        self.must_finish = settings.step_cost > 0 and bool(settings.hold_cost or settings.move_cost)
+
+    def beliefs(self, lanes: int) -> Beliefs:
+        """Where its worlds come from."""
+        return Beliefs(self, lanes)
+
+    def remember(self, lanes: int) -> dict[str, Any]:
+        beliefs, steps = self.beliefs(lanes), self.search.steps
+        forecaster = ouenvs.Forecaster(beliefs.learner, steps, self.hand_count, self.search.rivals)
+        plans = np.zeros((3, lanes, steps, self.hand_count), np.float32)
+        return super().remember(lanes) | {"beliefs": beliefs, "forecaster": forecaster, "plans": plans}
 
     def hold(self, obs: Array, memory: Memory) -> Array:
-        log_weights, values = lanes_last(memory.observer), np.ascontiguousarray(obs[:, self.parts["values"]].T)
-        outlook = self.gain.outlook(log_weights, values, self.settings)
-        options = self.allowed[np.argsort(-outlook.scores[self.allowed], 0, kind="stable")[: self.candidates]]
-        chosen, needed = options[0].copy(), np.flatnonzero(memory.needed & _unsure(outlook, self._sure(ALL)))
-        for first in range(0, len(needed), self.group):
-            lanes = np.resize(needed[first : first + self.group], self.group)
-            costs = self._costs(lanes, log_weights[..., lanes], values[:, lanes], options[:, lanes].T)
-            chosen[lanes] = options[costs.mean(-1).argmin(1), lanes]
-        return self.moves[chosen]
+        memory.beliefs.watch(obs, memory.start)
+        memory.plans[:, :, :-1] = memory.plans[:, :, 1:]
+        memory.plans[:, memory.start] = -1
+        lanes = needed_lanes(memory.needed)
+        memory.beliefs.start(memory.forecaster, obs[lanes], lanes)
+        worlds, plans = memory.beliefs.drawn(lanes, self.search.worlds, self.rng), memory.plans[:, lanes]
+        for _ in range(self.search.rounds):
+            tried = self._edited(plans, lanes)
+            best = self._losses(memory.forecaster.run(worlds, tried, self.checkpoints)).argmin(1)
+            plans = tried[:, np.arange(len(best)), :, :, best].swapaxes(0, 1)
+        memory.plans[:, lanes] = plans
+        variables, positions, strides = memory.plans[:, :, 0]
+        return self.heading(variables, positions, strides, obs)
 
-    def _sure(self, lanes: Lanes) -> Any:
-        """The log odds against the best structure at which a race ends."""
-        stop_at = np.asarray(of_lanes(self.outer.settings.stop_at, lanes) if self.outer else None, float)
-        return np.float32(np.log(1 / np.minimum(np.nan_to_num(stop_at, nan=0.99), 1 - 1e-5) - 1))
+    def _losses(self, forecast: ouenvs.Forecast) -> Array:
+        """(lanes, plans). Near the end of a race, `doubt` is too small to be worth any cost, so `fine_doubt` counts."""
+        doubt = forecast.fine_doubt if self.must_finish else forecast.doubt
+        losses = forecast.cost[:, -1] + self.search.price * doubt.mean(1)
+        if "band" in self.parts:
+            weights = np.float32(self.search.discount) ** self.checkpoints.astype(np.float32)
+            losses -= -np.diff(weights, append=np.float32(0)) @ forecast.hits
+        return losses
 
-    def _costs(self, lanes: Array, log_weights: Array, values: Array, options: Array) -> Array:
-        """(group, candidates, futures) costs. The imagined lanes are laid out in the same way."""
-        env, copies = self.imagined, self.candidates * self.futures
-        drawn = choose(log_weights, self.rng.random((len(log_weights), self.futures, self.group), np.float32))
-        networks = np.repeat(self.hypotheses.networks(drawn.T), self.candidates, 0).reshape(-1, self.n, self.n)
-        imagine(env, self.settings, self.followed, lanes, networks, values.T)
-        assert env.observer is not None
-        env.observer.log_weights = np.repeat(log_weights, copies, -1).transpose(2, 0, 1)
-        moves, cost = np.repeat(options.ravel(), self.futures), np.zeros(env.num_envs)
-        running, sure = np.ones(env.num_envs, bool), self._sure(lanes.repeat(copies))
-        slowness = math.sqrt(2 / reach(self.settings, lanes).min())  # a slow hand's moves pay off later
-        for _ in range(min(round(_DEPTH * slowness), 30)):
-            shares = env.advance(self.imagined_moves[moves])[-1]["values"].T / np.float32(env.settings.bound)
-            outlook = self.gain.outlook(lanes_last(env.observer), shares, env.settings)
-            running = running & _unsure(outlook, sure)
-            cost += running
-            moves = outlook.scores.argmax(0)
-        cost += running * np.maximum(outlook.doubt - sure + 1, 0).sum(0) * _STEPS_PER_NAT
-        return cost.reshape(self.group, self.candidates, -1)
+    def _edited(self, plans: Array, lanes: Lanes) -> Array:
+        """From (3, lanes, steps, hands) plans, 16 of each on a last axis. An edit is to some steps of one hand."""
+        steps, search = np.arange(self.search.steps)[:, None, None], self.search
+        draws = self.rng.random((7, plans.shape[1], 1, 1, _PLANS), np.float32)
+        first, length = np.floor(draws[0] ** 2 * search.steps), np.rint(search.steps ** draws[1])
+        hand = np.floor(draws[2] * np.minimum(of_lanes(self.settings.hands, lanes, 3), self.hand_count))
+        inside = (steps >= first) & (steps < first + length) & (np.arange(self.hand_count)[:, None] == hand)
+        signed = 2 * draws[3] - 1
+        holds = (
+            self.choices[(draws[4] * len(self.choices)).astype(int)],
+            np.where(draws[5] < search.at_bounds, np.sign(signed), signed),
+            np.take(search.strides, (draws[6] * len(search.strides)).astype(int)),
+        )
+        new = np.repeat(plans[..., None], _PLANS, -1)
+        np.copyto(new[..., _REPLACED], np.stack(holds, dtype=np.float32)[..., _REPLACED], where=inside[..., _REPLACED])
+        np.copyto(new[:, :, 1:, :, _DELAYED], plans[:, :, :-1], where=(steps[1:] > first)[..., _DELAYED])
+        np.copyto(new[:, :, :-1, :, _HASTENED], plans[:, :, 1:], where=(steps[:-1] >= first)[..., _HASTENED])
+        new[1, ..., _TURNED] *= 1 - 2 * inside[..., _TURNED]
+        new[1, ..., _SHIFTED] += 0.3 * signed[..., _SHIFTED] * inside[..., _SHIFTED]
+        new[1 + (max(search.strides) < JUMP), ..., _SCALED] *= 1 + 0.5 * signed[..., _SCALED] * inside[..., _SCALED]
+        return new
 
 
-def _unsure(outlook: Outlook, sure: Any) -> Array:
-    return np.log(np.exp(outlook.doubt).sum(0)) > sure
+def best_planner(env: AnyEnv, seed: int | None = 0) -> Explorer:
+    """The policy `planner`. In the paper's own race greedy leaves little to gain, and only rollouts gain it."""
+    return (RolloutPlanner if RolloutPlanner.suits(SliderReader(env)) else Planner)(env, seed)
+
+
+class LocalPlanner(Planner):
+    """The planner, with the local observer's belief."""
+
+    def beliefs(self, lanes: int) -> Beliefs:
+        return Beliefs(self, lanes, observer="local")
+
+
+class Oracle(Planner):
+    """The planner, told the true network."""
+
+    def __init__(self, env: AnyEnv, seed: int | None = 0, **search: Any) -> None:
+        super().__init__(env, seed, **{"worlds": 1, "rivals": 0} | search)
+
+    def beliefs(self, lanes: int) -> Beliefs:
+        return TrueBeliefs(self, lanes)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ouagents.ou.expected_gain import Outlook, reach, seen_share, within_reach
-from ouagents.ou.sliders import typical
+from ouagents.ou.expected_gain import Outlook, seen_share, within_reach
+from ouagents.ou.sliders import reach, typical
 from ouagents.policies.policy import Array
 from ouagents.policies.scripted import ALL, Lanes, of_lanes
 from ouenvs import checks
@@ -52,7 +52,9 @@ class RichGain:
         self.extents = np.array(extents[:1] if model.shapes == ("linear",) else extents, np.float32)
         self.by_variable = (self.variables == np.arange(model.n)[:, None, None]).astype(np.float32)
 
-    def outlook(self, log_weights: Array, recent: Array, settings: Any, chosen: Lanes = ALL) -> Outlook:
+    def outlook(
+        self, log_weights: Array, recent: Array, settings: Any, chosen: Lanes = ALL, stride: float = 2, limit: float = 1
+    ) -> Outlook:
         """As `ExpectedGain.outlook`, from (longest lag × n, lanes) shares of the bound, the newest values first."""
         n, lanes, factors = settings.n, recent.shape[1], len(self.variables)
         values, effects = recent[:n], self.variables[:, -1]
@@ -98,8 +100,9 @@ class RichGain:
         decay = omega * mean[:, -1, 0] * values[effects] * (1 - n / factors)
         drifted = np.clip(values + per_effect(aim[:, 0, 0] - values[effects] - decay), -1, 1)
 
-        stride, positions = reach(settings, chosen), np.concatenate([self.extents, -self.extents])[:, None]
-        held = np.clip(positions, (values - stride)[:, None], (values + stride)[:, None])
+        farthest = np.minimum(reach(settings, chosen), np.float32(stride))
+        positions = np.concatenate([self.extents, -self.extents]) * limit
+        held = np.clip(positions[:, None], (values - farthest)[:, None], (values + farthest)[:, None])
         change, gains = shaped(held) - shaped(drifted)[:, None], np.zeros_like(held)
         for wait in reversed(self.waits):  # the soonest comes last, and so stays for the links' figures
             unsure, aim, along = step(wait, drifted)
@@ -112,8 +115,8 @@ class RichGain:
             gains += np.tensordot(self.by_variable, nats(unsure + (slope * shift).sum(3), aims) - base, 2)
 
         following, gains = per_effect(base), (gains - now[:, None]).reshape(2 * n, -1, lanes)
-        scores, extents = np.zeros((2, 2 * n + 1, lanes), np.float32)
-        scores[:-1], extents[:-1] = gains.max(1), self.extents[gains.argmax(1)]
+        scores = np.zeros((2 * n + 1, lanes), np.float32)
+        scores[:-1], aims = gains.max(1), positions.reshape(2, -1)[np.arange(2 * n)[:, None] % 2, gains.argmax(1)]
         scores += now.sum(0) + following.sum(0)
         variance = np.maximum(within.sum((2, 3)), 0)
         alignment = along.sum(2) / np.sqrt(variance * np.maximum(unsure[:, 0], 0) + 1e-9)
@@ -121,4 +124,4 @@ class RichGain:
             each[:, :-1].reshape(n, n - 1, lanes) for each in (mean.sum(2), variance, alignment)
         )
         doubt = np.log(per_effect(total - 1) + 1e-6)
-        return Outlook(within_reach(scores, settings), now, following, doubt, means, variances, alignments, extents)
+        return Outlook(within_reach(scores, settings), now, following, doubt, means, variances, alignments, aims)

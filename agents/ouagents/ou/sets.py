@@ -5,11 +5,13 @@ from typing import Any
 
 from ouagents.environments import NativeEnv
 from ouagents.ou import control, discovery
+from ouagents.ou.graph_view import SliderGraphView
+from ouagents.ou.greedy import Greedy, PacedGreedy
 from ouagents.ou.human_like import HumanLike
-from ouagents.ou.planner import DiscoveryPlanner
+from ouagents.ou.planner import LocalPlanner, Oracle, Planner, best_planner
 from ouagents.ou.views import MovesView, SliderBeliefView, SteeringView
 from ouagents.policies.policy import Random
-from ouagents.policies.sets import PolicySet
+from ouagents.policies.sets import SHIPPED, PolicySet
 
 
 def _steps_alone(env: NativeEnv, view: str) -> dict[str, Any]:
@@ -19,6 +21,21 @@ def _steps_alone(env: NativeEnv, view: str) -> dict[str, Any]:
     return {"info_weight": 0} if is_race and given["gain"] == "entropy" and given["info_weight"] == 1 else {}
 
 
+_GRAPH = {
+    "view": "graph",
+    "steps": 1_000_000,
+    "n_envs": 256,
+    "width": 48,
+    "batch_size": 1024,
+    "n_epochs": 2,
+    "learning_rate": 3e-3,
+    "gamma": 0.99,
+    "gae_lambda": 0.7,
+    "ent_coef": 0.01,
+    "reward_scale": 0.5,
+}
+_LONG_RACE = _GRAPH | {"gae_lambda": 0.8, "reward_scale": 0.3}
+
 SLIDERS = PolicySet(
     policies={
         "passive": discovery.Passive,
@@ -26,9 +43,11 @@ SLIDERS = PolicySet(
         "hold-and-swing": discovery.HoldAndSwing,
         "human-like": HumanLike,
         "round-robin": discovery.RoundRobin,
-        "greedy": discovery.Greedy,
+        "schedule": discovery.Schedule,
+        "greedy": Greedy,
+        "paced-greedy": PacedGreedy,
     },
-    views={"belief": SliderBeliefView, "moves": MovesView},
+    views={"belief": SliderBeliefView, "moves": MovesView, "graph": SliderGraphView},
     training={
         "view": "belief",
         "steps": 1_000_000,
@@ -43,27 +62,46 @@ SLIDERS = PolicySet(
 )
 DISCOVERY = replace(
     SLIDERS,
-    policies={**SLIDERS.policies, "planner": DiscoveryPlanner},
+    policies={**SLIDERS.policies, "planner": best_planner, "ppo-graph": SHIPPED / "ppo-graph"},
     slow=("planner",),
     training={"view": "moves", "steps": 1_500_000, "gae_lambda": 0.5},
+    training_by_id={
+        **dict.fromkeys(["OUDiscoverGentle-v0", "OUDiscoverThreshold-v0", "OUDiscoverLagged-v0"], _GRAPH),
+        **dict.fromkeys(
+            ["OUDiscoverRemote-v0", "OUDiscoverCostly-v0", "OUDiscoverHidden-v0", "OUTeach-v0"], _LONG_RACE
+        ),
+    },
     needs_observer=True,
     quiet_arguments=_steps_alone,
 )
 IDENTIFY = replace(
     DISCOVERY,
     training={"view": "belief", "steps": 3_000_000, "gae_lambda": 0.7, "ent_coef": 0.0, "reward_scale": 5.0},
+    training_by_id={"OUIdentifyShort-v0": _GRAPH | {"gamma": 1.0, "gae_lambda": 0.5, "reward_scale": 20.0}},
     needs_observer=False,
     quiet_arguments=lambda env, view: {"dense": True},
 )
-TRACK = replace(DISCOVERY, policies=SLIDERS.policies, slow=(), quiet_arguments=lambda env, view: {})
-WIDE_CONTROL = replace(SLIDERS, policies={"random": Random})
+TRACK = replace(DISCOVERY, training=_GRAPH | {"gamma": 0.95}, quiet_arguments=lambda env, view: {})
+WIDE_CONTROL = PolicySet(
+    policies={
+        "random": Random,
+        "pid": control.PID,
+        "greedy": control.SteeringGreedy,
+        "paced-greedy": control.PacedSteeringGreedy,
+        "planner": Planner,
+        "oracle": Oracle,
+    },
+    slow=("planner", "oracle"),
+    views={"belief": SliderBeliefView, "graph": SliderGraphView},
+    training=_GRAPH | {"gamma": 0.96, "gae_lambda": 0.85, "reward_scale": 0.1},
+)
 CONTROL = PolicySet(
     policies={
         "random": Random,
         "pid": control.PID,
-        "planner": control.ControlPlanner,
-        "planner-local": control.LocalControlPlanner,
-        "oracle": control.ControlOracle,
+        "planner": Planner,
+        "planner-local": LocalPlanner,
+        "oracle": Oracle,
     },
     views={"belief": SliderBeliefView, "steering": SteeringView},
     training={

@@ -1,6 +1,5 @@
 """What the policies of all OU tasks share: reading the sliders, and imagining networks."""
 
-from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,38 @@ from ouagents.policies.scripted import ALL, Lanes, Reader, of_lanes
 
 
 class SliderReader(Reader):
-    """Keeps an observer that suits its aim."""
+    """Keeps an observer that suits its aim, and turns holds into actions."""
+
+    @property
+    def teaches(self) -> bool:
+        """Whether the aim is to make the env's observer sure: the task has neither answers nor a band."""
+        return "answers" not in self.env.action_parts and "band" not in self.parts
+
+    @property
+    def holdable(self) -> Array:
+        """The numbers of the variables that an action can hold."""
+        return np.flatnonzero(self.settings.can_hold)[: None if "grips" in self.env.action_parts else 1]
+
+    def link_belief(self, belief: Array) -> Array:
+        """(lanes, links, strengths) a belief's first part."""
+        links, strengths = self.settings.n * (self.settings.n - 1), len(self.settings.strengths)
+        return belief[:, : links * strengths].reshape(len(belief), links, strengths)
+
+    def holding(self, variables: Array, positions: Array) -> Array:
+        """Continuous actions, from (lanes, hands) variables, or −1 for none, and shares of the bound."""
+        grips, aims = np.zeros((2, len(variables), self.settings.n + 1), np.float32)
+        place = np.arange(len(variables))[:, None], variables.astype(np.intp, copy=False)
+        grips[place], aims[place] = 1, np.clip(positions, -1, 1)
+        return self.actions(grips=grips[:, :-1], positions=aims[:, :-1])
+
+    def heading(self, variables: Array, positions: Array, strides: Any, obs: Array) -> Array:
+        """The same, with moves of at most `strides` from the values in `obs`; also where an action is a move of X."""
+        now = np.take_along_axis(obs[:, self.parts["values"]], variables.astype(np.intp, copy=False), 1)
+        if "grips" in self.env.action_parts:
+            return self.holding(variables, np.clip(positions, now - strides, now + strides))
+        grip, moves = variables == 0, np.clip(positions - now, -strides, strides)
+        longest = of_lanes(self.settings.hand_speed / self.settings.bound, axes=1)
+        return self.actions(grip=grip, move=np.where(grip, np.clip(moves / longest, -1, 1), 0))
 
     def own_observer(self, lanes: int, by_effect: bool = False, **changes: Any) -> Any:
         """Where the task has only holds, the aim is to make the env's observer sure, so it assumes what that one does.
@@ -19,8 +49,8 @@ class SliderReader(Reader):
         Where it has answers or steering, it knows the kind of world. `by_effect` asks for a posterior that is a product
         over effects, and so for one that ignores a hidden variable.
         """
-        parts, assumed = self.env.action_parts, {}
-        if self.outer is not None and self.outer.settings.assumed and "grips" in parts and "answers" not in parts:
+        assumed = {}
+        if self.outer is not None and self.outer.settings.assumed and self.teaches:
             assumed, changes = (
                 dict(self.outer.settings.assumed),
                 {"parameters": self.outer.settings.parameters} | changes,
@@ -30,19 +60,27 @@ class SliderReader(Reader):
         return super().own_observer(lanes, assumed=assumed or None, **changes)
 
 
-def check_imaginable(settings: Any, allowed: Collection[str], instead: str) -> None:
-    """Refuse a planner in a world with a budget, or one beyond the paper's by more than the `allowed` arguments."""
-    beyond = [name for name in settings.features if name not in allowed]
-    if beyond := beyond + ["hold_budget"] * (settings.hold_budget is not None):
-        raise ValueError(f"this planner cannot imagine a world with this {beyond[0]}: use {instead}, or train a policy")
-
-
 def watch_sliders(
     reader: Reader, observer: ouenvs.Observer, obs: Array, began: Array, stepped: Array | None = None
 ) -> Array:
     """Feed an observer with the values and holds in observations, and return its belief."""
     values = obs[:, reader.parts["values"]] * np.float32(of_lanes(reader.settings.bound, axes=1))
     return observer.update({"values": values, "held": obs[:, reader.parts["held"]] > 0.5}, began, stepped).belief
+
+
+def recent_columns(reader: Reader, observer: ouenvs.SliderObserver) -> Array:
+    """Where an observation has the values that an observer's links may act on, the newest first.
+
+    An observer may assume longer lags than the observation shows. The oldest values then stand for the earlier.
+    """
+    seen = np.r_[reader.parts["values"], reader.parts.get("recent", slice(0))].reshape(-1, reader.settings.n)
+    return seen.take(np.arange(observer.model.forms.longest_lag), 0, mode="clip").ravel()
+
+
+def reach(settings: Any, lanes: Lanes = ALL) -> Any:
+    """How far a hand moves in a step, as a share of the bound."""
+    speed = np.asarray(of_lanes(settings.hand_speed, lanes), float)  # NaN for a hand that jumps
+    return np.float32(np.fmin(speed / of_lanes(settings.bound, lanes), 2))
 
 
 def typical(parameter: Any) -> Any:
@@ -61,26 +99,3 @@ def choose(log_weights: Array, chances: Array) -> Array:
     below = np.exp(log_weights).cumsum(1)
     targets = chances * below[:, -1:]
     return np.stack([(below[:, :-1] < target[:, None]).sum(1) for target in targets.swapaxes(0, 1)], 1)
-
-
-def imagine(
-    env: ouenvs.TaskVectorEnv, real: Any, names: Iterable[str], lanes: Array, networks: Array, shares: Array
-) -> None:
-    """Begin imagined episodes, equally many for each of some real lanes.
-
-    Args:
-        env: The imagined env.
-        real: The settings of the real one.
-        names: The arguments that are to be as in the real lanes.
-        lanes: The numbers of those lanes.
-        networks: (env.num_envs, n, n).
-        shares: (len(lanes), n) the values to start from, as shares of the bound.
-    """
-    copies, options = env.num_envs // len(lanes), {}
-    for name in names:
-        if isinstance(value := of_lanes(getattr(real, name), lanes), np.ndarray):
-            options[name] = np.where(np.isnan(value), None, value).repeat(copies)  # type: ignore[call-overload]
-        elif isinstance(now := getattr(env.settings, name), np.ndarray) or value != now:
-            options[name] = value
-    values = shares.astype(float).clip(-1, 1) * of_lanes(real.bound, lanes, 1)
-    env.reset(options=options | {"network": networks, "values": values.repeat(copies, 0)})

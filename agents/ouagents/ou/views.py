@@ -6,9 +6,10 @@ import gymnasium as gym
 import numpy as np
 
 from ouagents.environments import AnyEnv
-from ouagents.ou.control import STEERING, Shortlist, Y, steer
+from ouagents.ou.beliefs import Shortlist
+from ouagents.ou.control import Y
 from ouagents.ou.lookahead import Lookahead
-from ouagents.ou.sliders import SliderReader, watch_sliders
+from ouagents.ou.sliders import SliderReader, lanes_last, watch_sliders
 from ouagents.policies.policy import Array
 from ouagents.policies.views import BeliefView
 
@@ -41,7 +42,7 @@ class MovesView(SliderBeliefView):
 
     def features(self, obs: Array) -> Array:
         n, lanes, values = self.settings.n, len(obs), np.ascontiguousarray(obs[:, self.parts["values"]].T)
-        outlook = self.outlook = self.lookahead.outlook(self.observer, obs, self.lanes)
+        outlook = self.outlook = self.lookahead.outlook(lanes_last(self.observer, self.lanes), obs, self.lanes)
         rows = self.rows = np.arange(lanes)
         best = outlook.scores.max(0)
         up, down = outlook.scores[0:-1:2], outlook.scores[1::2]
@@ -78,9 +79,9 @@ class MovesView(SliderBeliefView):
         rank, down = np.divmod(output, 2)
         rank = np.minimum(rank, self.settings.n - 1)
         move = 2 * self.order[rank, self.rows] + (down ^ (self.sign[rank, self.rows] < 0))
-        return self.playable(
-            self.lookahead.actions(self.outlook, np.where(output == 2 * self.settings.n, output, move))
-        )
+        holds = (output < 2 * self.settings.n) & self.settings.can_hold[move // 2]
+        positions = self.outlook.positions[move, self.rows % self.outlook.positions.shape[1]]
+        return self.playable(self.holding(np.where(holds, move // 2, -1)[:, None], positions[:, None]))
 
 
 class SteeringView(SliderBeliefView):
@@ -93,7 +94,7 @@ class SteeringView(SliderBeliefView):
 
     def __init__(self, env: AnyEnv, lanes: int) -> None:
         super().__init__(env, lanes)
-        self.ways = np.concatenate([STEERING, np.array([[1, 0.4], [1, -0.4]], np.float32)])
+        self.ways = np.array([[1, 1], [1, -1], [1, 0], [-1, 0], [1, 0.4], [1, -0.4]], np.float32)  # grips and moves
         self.action_space, self.links = gym.spaces.Discrete(len(self.ways)), ~np.eye(self.settings.n, dtype=bool)
         self.shortlist = Shortlist(self.observer, self.settings)
         self.link_entries = self.observer.belief_parts["links"].stop
@@ -119,4 +120,4 @@ class SteeringView(SliderBeliefView):
         return np.hstack([2 * values, 2 * drift, miss, mean, unsure, np.minimum(5 * left, 1), *others, rest])
 
     def act(self, output: Array) -> Array:
-        return steer(self, self.ways[output], self.side)
+        return self.playable(self.actions(grip=self.ways[output, :1], move=self.ways[output, 1:] * self.side))

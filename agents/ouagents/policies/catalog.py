@@ -12,10 +12,9 @@ from ouagents.environments import AnyEnv, native
 from ouagents.policies.network import ARRAYS, CARD, NetworkPolicy, SavedPolicy
 from ouagents.policies.policy import Array, Batch, BatchPolicy, Memory, Policy, PolicyLike
 from ouagents.policies.sb3 import LiveModel
-from ouagents.policies.sets import env_name, is_rescaled, policy_set
+from ouagents.policies.sets import SHIPPED, env_name, is_rescaled, policy_set
 from ouenvs import checks, loading
 
-SHIPPED = Path(__file__).parent.parent / "shipped"
 _PREDICT = "predict(obs, state, episode_start, deterministic)"
 _ARGUMENTS = {"state", "episode_start", "deterministic"}
 
@@ -29,7 +28,8 @@ def policy_names(env: AnyEnv) -> list[str]:
     Returns:
         The built-in policies that suit its task, and the task's own. An env from elsewhere has "random".
     """
-    return list(_named(env))
+    shared = policy_set(env).policies  # a network there may not fit a subclass of its task
+    return [name for name in _named(env) if not isinstance(shared.get(name), Path) or _accepts(shared[name], env)]
 
 
 def _named(env: AnyEnv) -> dict[str, PolicyLike]:
@@ -41,14 +41,15 @@ def _named(env: AnyEnv) -> dict[str, PolicyLike]:
 
 
 def default_policies(env: AnyEnv) -> list[str]:
-    """All but the slow ones, the built-in ones that refuse this env, and `ppo` where it is not as in training."""
+    """All but the slow ones, the built-in ones that refuse this env, and shipped networks where it is not as usual."""
     if (base := native(env)) is None or is_rescaled(env):
         return ["random"]
-    found = policy_set(env)
-    names = [name for name in found.policies if name not in found.slow]
-    is_shipped = "ppo" in _named(env).keys() - names and env is base
-    names = [name for name in names if name in base.task.policies or _accepts(found.policies[name], env)] or names
-    return names + ["ppo"] * (is_shipped and base.arguments == ouenvs.TaskEnv(base.name).arguments)
+    named, slow, own = _named(env), policy_set(env).slow, base.task.policies
+    shipped = [name for name, policy in named.items() if isinstance(policy, Path) and name not in own]
+    names = [name for name in named if name not in (*slow, *shipped)]
+    names = [name for name in names if name in own or _accepts(named[name], env)] or names
+    is_usual = env is base and (SHIPPED / base.name).is_dir()
+    return names + sorted(shipped) * (is_usual and base.arguments == ouenvs.TaskEnv(base.name).arguments)
 
 
 def _accepts(policy: PolicyLike, env: AnyEnv) -> bool:

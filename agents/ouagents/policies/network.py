@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 
 from ouagents.environments import AnyEnv
@@ -106,12 +105,11 @@ class NetworkPolicy(BatchPolicy):
         super().__init__(env, seed)
         self.layers, self.card, self.wrapped = saved.layers, saved.card, env
         self.view = find_view(self.card["view"], env)
-        inputs, space = self.view.sizes(env)
-        counts = choice_counts(space)
+        view, inputs = self.view.tried(env)
+        counts = choice_counts(space := view.action_space)
         self._entry_starts = np.cumsum(counts)[:-1] if counts and space.shape else None  # of a MultiDiscrete's logits
-        needed = _shape(inputs, gym.spaces.flatdim(space), bool(counts))
-        outputs, has_choices = len(self.layers[-1][1]), self.card["head"] == "choice"
-        if needed != (has := _shape(self.layers[0][0].shape[1], outputs // (2 - has_choices), has_choices)):
+        if misfit := view.misfit(self.layers, self.card["head"] == "choice", inputs):
+            has, needed = misfit
             mend = "use the task that it was trained on"
             if "given" in self.card:
                 mend = f"it was trained on {self.card['env_id']} with {self.card['given'] or 'the defaults'}"
@@ -124,9 +122,7 @@ class NetworkPolicy(BatchPolicy):
     def act(self, obs: Array, memory: Memory) -> Array:
         lanes = needed_lanes(memory.needed)
         x = memory.view.see(obs, memory.start, None, lanes)
-        for weight, bias in self.layers[:-1]:
-            x = ACTIVATIONS[self.card["activation"]](x @ weight.T + bias)
-        x = x @ self.layers[-1][0].T + self.layers[-1][1]
+        x = memory.view.run(self.layers, ACTIVATIONS[self.card["activation"]], x)
         # Noise is drawn for every lane, so that a lane's own does not depend on when the others finish.
         if self.card["head"] == "choice":
             x = x if memory.deterministic else x + self.rng.gumbel(size=(len(obs), x.shape[1]))[lanes]
@@ -145,10 +141,6 @@ class NetworkPolicy(BatchPolicy):
         if isinstance(lanes, slice):
             return actions
         return actions[spread(np.arange(len(actions)), lanes, len(obs))]  # every lane needs a valid action
-
-
-def _shape(inputs: int, outputs: int, is_choice: bool) -> str:
-    return f"{inputs} inputs and {outputs} {'choices' if is_choice else 'continuous outputs'}"
 
 
 def plays_mode(policy: Any, asked: bool | None) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
@@ -13,6 +14,8 @@ from ouagents.policies.policy import PolicyLike, Random
 from ouagents.policies.views import View
 from ouagents.registration import POLICY_SETS
 
+SHIPPED = Path(__file__).parent.parent / "shipped"
+
 
 @dataclass(frozen=True, kw_only=True)
 class PolicySet:
@@ -23,6 +26,7 @@ class PolicySet:
         slow: Those that are compared only when they are named.
         views: By name, beside "plain".
         training: Where `Recipe` differs from its defaults.
+        training_by_id: Where it differs from `training`, for some ids.
         needs_observer: Whether the built-in task pays nothing but an observer's gain.
         quiet_arguments: From an env and a view's name, what `Recipe.quiet_rewards` changes in the learner's env.
     """
@@ -31,6 +35,7 @@ class PolicySet:
     slow: tuple[str, ...] = ()
     views: Mapping[str, type[View]] = field(default_factory=dict)
     training: Mapping[str, Any]
+    training_by_id: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     needs_observer: bool = False
     quiet_arguments: Callable[[NativeEnv, str], dict[str, Any]] = lambda env, view: {}
 
@@ -52,7 +57,7 @@ def policy_set(env: AnyEnv) -> PolicySet:
     has_parts = isinstance(seen, Box) and len(seen.shape) == 1 and seen.shape[0] >= len(task.low)
     is_known = task.policy_set in POLICY_SETS and has_parts and done == single_spaces(base)[1]
     found: PolicySet = resolve_name(POLICY_SETS[task.policy_set]) if is_known else PLAIN
-    training = {**found.training, **task.training}
+    training = {**found.training, **found.training_by_id.get(base.name, {}), **task.training}
     if is_rescaled(env) or not _can_show(found.views.get(training["view"], View), base):
         training["view"] = "belief" if is_known and not is_rescaled(env) else "plain"
     return replace(found, policies={**found.policies, **task.policies}, training=training)
@@ -85,4 +90,4 @@ def env_name(env: AnyEnv) -> str:
 
 
 def _can_show(view: type[View], base: Any) -> bool:
-    return view.action_parts is None or set(view.action_parts) == set(base.action_parts)
+    return view.can_set(base.action_parts)

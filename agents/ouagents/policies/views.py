@@ -4,6 +4,8 @@ A view uses observations alone. A family's views keep an observer of their own, 
 symmetries by putting each situation in a standard form.
 """
 
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -11,8 +13,11 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete
 
 from ouagents.environments import AnyEnv, single_spaces
+from ouagents.policies.graph import GraphLayout, move_states
 from ouagents.policies.policy import Array, choice_counts
 from ouagents.policies.scripted import ALL, Lanes, Reader, fewest_lanes
+
+Layers = Sequence[tuple[Array, Array]]
 
 
 class View:
@@ -23,10 +28,12 @@ class View:
         action_space: What the network gives.
         lanes: Those that it last gave features for.
         expected_gain: The bits that the last actions were expected to bring, in a view that knows.
+        expected_reward: Likewise what they were expected to pay, but for a constant; or None.
     """
 
     action_parts: tuple[str, ...] | None = None
     expected_gain: Array | float = 0.0
+    expected_reward: Array | None = None
 
     def __init__(self, env: AnyEnv, lanes: int) -> None:
         self.seen, self.done = seen, done = single_spaces(env)
@@ -77,12 +84,53 @@ class View:
         low, high = self.done.low, self.done.high
         return np.clip(low + (output.reshape(-1, *low.shape) + 1) / 2 * (high - low), low, high).astype(low.dtype)
 
+    def run(self, layers: Layers, activation: Callable[[Array], Array], features: Array) -> Array:
+        """A network's output."""
+        for layer in layers[:-1]:
+            features = activation(_linear(layer, features))
+        return _linear(layers[-1], features)
+
+    def misfit(self, layers: Layers, has_choices: bool, inputs: int) -> tuple[str, str] | None:
+        """What a network has and what it would need, in words, if it cannot take so many features or give actions."""
+        has = _shape(layers[0][0].shape[1], len(layers[-1][1]) // (2 - has_choices), has_choices)
+        needs = _shape(inputs, gym.spaces.flatdim(self.action_space), bool(choice_counts(self.action_space)))
+        return None if has == needs else (has, needs)
+
     @classmethod
-    def sizes(cls, env: AnyEnv) -> tuple[int, gym.Space[Any]]:
-        """How many numbers a network sees through it, and what the network gives."""
+    def can_set(cls, action_parts: Collection[str]) -> bool:
+        """Whether it can give an action with these parts."""
+        return cls.action_parts is None or set(cls.action_parts) == set(action_parts)
+
+    @classmethod
+    def tried(cls, env: AnyEnv) -> tuple["View", int]:
+        """A view that has seen a blank observation, and how many numbers a network sees through it."""
         view = cls(env, lanes := fewest_lanes(env))
         blank = np.zeros((lanes, *view.seen.shape), view.seen.dtype)
-        return view.see(blank, np.ones(lanes, bool)).shape[1], view.action_space
+        return view, view.see(blank, np.ones(lanes, bool)).shape[1]
+
+
+class GraphView(View):
+    """A view for the graph network. A family's subclass writes `features`, which sets `layout`."""
+
+    layout: GraphLayout
+
+    def run(self, layers: Layers, activation: Callable[[Array], Array], features: Array) -> Array:
+        *hidden, last = (partial(_linear, layer) for layer in layers)
+        return last(move_states(self.layout, self.layout.split(features), hidden, np, activation)[0])[..., 0]
+
+    def misfit(self, layers: Layers, has_choices: bool, inputs: int) -> tuple[str, str] | None:
+        has = [weight.shape[::-1] for weight, _ in layers]
+        needs = self.layout.layer_sizes(max(outputs for _, outputs in has))
+        return None if has == needs and has_choices else (f"layers of {has}", f"layers of {needs}")
+
+
+def _linear(layer: tuple[Array, Array], x: Array) -> Array:
+    weight, bias = layer
+    return (x.reshape(-1, x.shape[-1]) @ weight.T + bias).reshape(*x.shape[:-1], len(bias))
+
+
+def _shape(inputs: int, outputs: int, is_choice: bool) -> str:
+    return f"{inputs} inputs and {outputs} {'choices' if is_choice else 'continuous outputs'}"
 
 
 class BeliefView(Reader, View):

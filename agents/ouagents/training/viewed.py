@@ -17,7 +17,8 @@ class ViewedVecEnv(VecEnvWrapper):
 
     def __init__(self, venv: VecEnv, view: str, env: AnyEnv) -> None:
         self.view = find_view(view, env)(env, venv.num_envs)
-        features = gym.spaces.Box(-np.inf, np.inf, (self.view.sizes(env)[0],), np.float32)
+        self.tried, inputs = self.view.tried(env)
+        features = gym.spaces.Box(-np.inf, np.inf, (inputs,), np.float32)
         super().__init__(venv, features, self.view.action_space)
 
     def reset(self) -> Array:

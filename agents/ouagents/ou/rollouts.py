@@ -1,0 +1,118 @@
+"""Planning that allows for what will be learned, for the race in the paper's world."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+import ouenvs
+from ouagents.environments import AnyEnv
+from ouagents.ou.expected_gain import ExpectedGain, Outlook
+from ouagents.ou.greedy import Greedy
+from ouagents.ou.sliders import SliderReader, choose, lanes_last, reach
+from ouagents.policies.policy import Array, Memory
+from ouagents.policies.scripted import ALL, Lanes, of_lanes
+
+_IMAGINED_CONFIGURATIONS = 400_000  # in one batch of futures: enough to be quick, few enough to stay in cache
+_DEPTH = 5  # steps in a future, with a hand that jumps
+_STEPS_PER_NAT = 0.4  # of doubt about an effect, at the end of a future
+
+
+class RolloutPlanner(Greedy):
+    """Tries greedy's best few moves in imagined futures, and takes the one that ends soonest.
+
+    A future draws a network from the posterior, makes the move, and goes on greedily for a few steps with an observer
+    that keeps learning. It costs the steps until that observer is sure, plus a guess at the rest from the doubt that
+    is left. All moves meet the same networks and the same noise.
+    """
+
+    def __init__(self, env: AnyEnv, seed: int | None = 0, candidates: int = 3, futures: int = 128) -> None:
+        super().__init__(env, seed)
+        self.gain: ExpectedGain = self.lookahead.gain
+        self.candidates, self.futures = candidates, futures
+        self.hypotheses = self.gain.hypotheses
+        each = candidates * futures * self.hypotheses.size * len(self.hypotheses.effects)
+        self.group = max(1, _IMAGINED_CONFIGURATIONS // each)
+        model = vars(self.hypotheses.model) | {"observer": self.hypotheses.observer}
+        if self.hypotheses.observer == "local":  # its draws may have any number of causes
+            model["max_parents"] = None
+        self.imagined = ouenvs.TaskVectorEnv("OUIntervene-v0", self.group * candidates * futures, **model)
+        self.followed = [name for name in self.imagined.adjustable if name in (*model, "hands", "hand_speed")]
+        moves = np.arange(2 * self.n + 1)[:, None]
+        holds = np.where(moves < 2 * self.n, moves // 2, -1), 1 - 2 * (moves % 2)
+        self.moves, self.imagined_moves = self.holding(*holds), SliderReader(self.imagined).holding(*holds)
+        seeds = self.rng.integers(2**62, size=(self.group, 1, futures))
+        self.imagined.reset(seed=np.repeat(seeds, candidates, 1).ravel().tolist())
+
+    @staticmethod
+    def suits(reader: SliderReader) -> bool:
+        """Whether this is a race in the paper's world, in which one hand can hold anything for free."""
+        settings, watching = reader.settings, reader.outer and reader.outer.settings
+        is_limited = settings.features or settings.holdable is not None or settings.hold_budget is not None
+        is_free = not np.any(settings.hold_cost) and not np.any(settings.move_cost) and np.all(settings.hands == 1)
+        is_race = watching and watching.stop_at is not None and watching.gain != "truth" and not watching.assumed
+        return bool(reader.teaches and is_race and is_free and not is_limited)
+
+    def hold(self, obs: Array, memory: Memory) -> Array:
+        log_weights, values = lanes_last(memory.observer), np.ascontiguousarray(obs[:, self.parts["values"]].T)
+        outlook = self.gain.outlook(log_weights, values, self.settings)
+        options = np.argsort(-outlook.scores, 0, kind="stable")[: self.candidates]
+        chosen, needed = options[0].copy(), np.flatnonzero(memory.needed & _unsure(outlook, self._sure(ALL)))
+        for first in range(0, len(needed), self.group):
+            lanes = np.resize(needed[first : first + self.group], self.group)
+            costs = self._costs(lanes, log_weights[..., lanes], values[:, lanes], options[:, lanes].T)
+            chosen[lanes] = options[costs.mean(-1).argmin(1), lanes]
+        return self.moves[chosen]
+
+    def _sure(self, lanes: Lanes) -> Any:
+        """The log odds against the best structure at which a race ends."""
+        stop_at = np.asarray(of_lanes(self.outer.settings.stop_at, lanes) if self.outer else None, float)
+        return np.float32(np.log(1 / np.minimum(np.nan_to_num(stop_at, nan=0.99), 1 - 1e-5) - 1))
+
+    def _costs(self, lanes: Array, log_weights: Array, values: Array, options: Array) -> Array:
+        """(group, candidates, futures) costs. The imagined lanes are laid out in the same way."""
+        env, copies = self.imagined, self.candidates * self.futures
+        drawn = choose(log_weights, self.rng.random((len(log_weights), self.futures, self.group), np.float32))
+        networks = np.repeat(self.hypotheses.networks(drawn.T), self.candidates, 0).reshape(-1, self.n, self.n)
+        _imagine(env, self.settings, self.followed, lanes, networks, values.T)
+        assert env.observer is not None
+        env.observer.log_weights = np.repeat(log_weights, copies, -1).transpose(2, 0, 1)
+        moves, cost = np.repeat(options.ravel(), self.futures), np.zeros(env.num_envs)
+        running, sure = np.ones(env.num_envs, bool), self._sure(lanes.repeat(copies))
+        slowness = math.sqrt(2 / reach(self.settings, lanes).min())  # a slow hand's moves pay off later
+        for _ in range(min(round(_DEPTH * slowness), 30)):
+            shares = env.advance(self.imagined_moves[moves])[-1]["values"].T / np.float32(env.settings.bound)
+            outlook = self.gain.outlook(lanes_last(env.observer), shares, env.settings)
+            running = running & _unsure(outlook, sure)
+            cost += running
+            moves = outlook.scores.argmax(0)
+        cost += running * np.maximum(outlook.doubt - sure + 1, 0).sum(0) * _STEPS_PER_NAT
+        return cost.reshape(self.group, self.candidates, -1)
+
+
+def _unsure(outlook: Outlook, sure: Any) -> Array:
+    return np.log(np.exp(outlook.doubt).sum(0)) > sure
+
+
+def _imagine(
+    env: ouenvs.TaskVectorEnv, real: Any, names: Iterable[str], lanes: Array, networks: Array, shares: Array
+) -> None:
+    """Begin imagined episodes, equally many for each of some real lanes.
+
+    Args:
+        env: The imagined env.
+        real: The settings of the real one.
+        names: The arguments that are to be as in the real lanes.
+        lanes: The numbers of those lanes.
+        networks: (env.num_envs, n, n).
+        shares: (len(lanes), n) the values to start from, as shares of the bound.
+    """
+    copies, options = env.num_envs // len(lanes), {}
+    for name in names:
+        if isinstance(value := of_lanes(getattr(real, name), lanes), np.ndarray):
+            options[name] = np.where(np.isnan(value), None, value).repeat(copies)  # type: ignore[call-overload]
+        elif isinstance(now := getattr(env.settings, name), np.ndarray) or value != now:
+            options[name] = value
+    values = shares.astype(float).clip(-1, 1) * of_lanes(real.bound, lanes, 1)
+    env.reset(options=options | {"network": networks, "values": values.repeat(copies, 0)})
