@@ -1,14 +1,11 @@
 """How much a hold at any position is expected to teach, beside the greedy policy's own choice."""
 
-from types import SimpleNamespace
-from typing import Any
-
 import numpy as np
 
 from ouagents.environments import AnyEnv
 from ouagents.language.wording import share_of_best
 from ouagents.ou.lookahead import Lookahead
-from ouagents.ou.sliders import SliderReader, watch_sliders
+from ouagents.ou.sliders import SliderReader, lanes_last, watch_sliders
 from ouagents.policies.policy import Array
 from ouagents.policies.scripted import ALL
 
@@ -26,17 +23,9 @@ class MoveRating(SliderReader):
     def __init__(self, env: AnyEnv) -> None:
         super().__init__(env)
         self.is_new = True
-        self._stride: float | None = None
         self._observer = self.own_observer(1, by_effect=True)
         self._best, self._given = Lookahead(self, self._observer), Lookahead(self, self._observer)
         self._given.gain.extents = np.ones(1, np.float32)  # where it could stop short of its reach, it must not
-
-    @property
-    def settings(self) -> Any:
-        real = self.env.settings
-        if self._stride is None:
-            return real
-        return SimpleNamespace(**vars(real) | {"hand_speed": self._stride, "can_hold": real.can_hold})
 
     def share(self, obs: Array, action: Array) -> float | None:
         """Take in an observation, and rate the action that follows it. None if it holds several, or may not."""
@@ -45,13 +34,10 @@ class MoveRating(SliderReader):
         self.is_new, held = False, np.flatnonzero(action[parts["grips"]] > 0)
         if len(held) > 1 or not settings.hands or ("budget" in self.parts and obs[self.parts["budget"]] <= 0):
             return None
-        scores = self._best.outlook(self._observer, obs[None], ALL).scores[:, 0]
+        belief = lanes_last(self._observer)
+        scores = self._best.outlook(belief, obs[None], ALL).scores[:, 0]
         if not len(held):
             return share_of_best(scores[-1], scores.max())
-        distance = (action[parts["positions"]] - obs[self.parts["values"]])[held[0]] * settings.bound
-        try:
-            self._stride = min(abs(distance), settings.hand_speed or np.inf)
-            gain = self._given.outlook(self._observer, obs[None], ALL).scores[2 * held[0] + (distance < 0), 0]
-        finally:
-            self._stride = None
-        return share_of_best(gain, scores.max())
+        distance = (action[parts["positions"]] - obs[self.parts["values"]])[held[0]]
+        given = self._given.outlook(belief, obs[None], ALL, stride=abs(distance)).scores[:, 0]
+        return share_of_best(given[2 * held[0] + (distance < 0)], scores.max())
