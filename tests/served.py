@@ -21,7 +21,7 @@ class Server:
     """`ouenvs` with these words, until the end of a `with` block."""
 
     def __init__(self, *words, port=0):
-        for module in "starlette", "uvicorn", "websockets":
+        for module in "orjson", "starlette", "uvicorn", "websockets":
             pytest.importorskip(module, reason="needs the web extra")
         command = [sys.executable, "-c", MAIN, *map(str, words), "--port", str(port)]
         self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8")

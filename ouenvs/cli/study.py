@@ -159,7 +159,7 @@ def note_waiting(recorder: "Recorder") -> None:
 
 def open_site(host: str, port: int, url: str | None = None) -> "Site":
     """A server's socket, if the extra is there."""
-    for module in "starlette", "uvicorn", "websockets":
+    for module in "orjson", "starlette", "uvicorn", "websockets":
         checks.extra(module, "web")
     from ouenvs.play.web.site import Site
 

@@ -1,11 +1,11 @@
 """Shapes and text on a page of 960 × 600 units, drawn at the full resolution of any surface."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pygame
@@ -16,6 +16,7 @@ from ouenvs.drawing.words import UNCHANGED, Words
 
 WIDTH, HEIGHT, GAP = 960, 600, 10
 Colour = tuple[int, int, int]
+Result = TypeVar("Result")
 Point = Sequence[float] | Vector2
 
 PAPER, WHITE, RULE, GREY, SOFT, INK = (
@@ -152,6 +153,19 @@ class Canvas:
             Nothing.
         """
         yield
+
+    def steady(self, name: Hashable, state: object, draw: Callable[[], Result]) -> Result:
+        """Draw something that seldom changes. A server with many participants then need not lay it out in each frame.
+
+        Args:
+            name: Tells it from all else on the page.
+            state: All that it depends on and that can change within an episode, to be compared by `==`.
+            draw: Draws it on this canvas.
+
+        Returns:
+            What `draw` does, which must not be changed.
+        """
+        return draw()
 
     def part_at(self, pixel: Point) -> Part | None:
         """What is under the mouse.

@@ -24,13 +24,14 @@ def draw(canvas: Canvas, scene: Scene) -> None:
     if scene.limit and scene.shows("clock"):
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200, 5), RULE, 2)
         canvas.box(FRect(WIDTH / 2 - 100, 34, 200 * min(scene.step / scene.limit, 1), 5), INK, 2)
-    if scene.score is not None and scene.shows_score and scene.shows("score"):
+    if scene.shows("score") and scene.shows_score and scene.score is not None:
         canvas.text(f"Score {spell(scene.score)}", (WIDTH - _MARGIN - 2, 24), 16, INK, "midright", bold=True)
     if scene.shows("rules"):
         canvas.text(scene.costs, (WIDTH - _MARGIN - 2, 41), 12, SOFT, "midright", room=WIDTH / 2 - 120)
     bottom: float = HEIGHT - (_FOOTER if scene.keys else _MARGIN)
     if scene.scoring:
-        bottom = _scoring(canvas, bottom + 5, " ".join(map(canvas.say, scene.scoring))) - 5
+        words = " ".join(map(canvas.say, scene.scoring))
+        bottom = canvas.steady("scoring", (bottom, words), lambda: _scoring(canvas, bottom + 3, words)) - 4
     body = FRect(_MARGIN, _HEADER, WIDTH - 2 * _MARGIN, bottom - _HEADER)
     if scene.dials:
         body, below = stack(body, 0, 12 + _DIAL_HEIGHT * -(-len(scene.dials) // _DIALS_ACROSS))
@@ -39,7 +40,8 @@ def draw(canvas: Canvas, scene: Scene) -> None:
         body, below = stack(body, 0, 30)
         canvas.fitted_text(further, canvas.panel(below).midleft, 14, below.w - 24)
     scene.draw(canvas, body)
-    draw_footer(canvas, scene.prompt, scene.button, scene.keys)
+    footer = scene.prompt, scene.button, scene.keys
+    canvas.steady("footer", footer, lambda: draw_footer(canvas, *footer))
 
 
 def _scoring(canvas: Canvas, bottom: float, text: str) -> float:

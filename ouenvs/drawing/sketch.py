@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import Canvas, Colour, Point, measured
+from ouenvs.drawing.canvas import Canvas, Colour, Point, Result, measured
 from ouenvs.drawing.scene import Array, Part
 from ouenvs.drawing.words import UNCHANGED, Words
 
@@ -26,12 +26,27 @@ class Sketch(Canvas):
 
     Attributes:
         shapes: All that was drawn, in order.
+
+    Args:
+        before: The last frame of the same activity, whose `steady` shapes may be used again.
     """
 
-    def __init__(self, words: Words = UNCHANGED) -> None:
+    def __init__(self, words: Words = UNCHANGED, before: "Sketch | None" = None) -> None:
         self.zoom, self._left, self._top, self.say = 1, 0, 0, words.say
         self.parts = {}
         self.shapes: list[Shape] = []
+        self._steady: dict[Hashable, tuple[Any, ...]] = {} if before is None else before._steady
+
+    def steady(self, name: Hashable, state: object, draw: Callable[[], Result]) -> Result:
+        if (known := self._steady.get(name)) is not None and known[0] == state:
+            self.shapes += known[1]
+            self.parts |= known[2]
+            return known[3]
+        first, others, self.parts = len(self.shapes), self.parts, {}
+        result = draw()
+        self._steady[name] = state, self.shapes[first:], self.parts, result
+        self.parts = others | self.parts
+        return result
 
     def box(self, box: FRect, colour: Colour, radius: float = 0, edge: float = 0) -> None:
         self.shapes.append(("box", colour, box.x, box.y, box.w, box.h, radius, edge))
@@ -48,7 +63,7 @@ class Sketch(Canvas):
     @contextmanager
     def handle(self, part: Part, share: float, values: tuple[float, float, int], stops: int = 0) -> Iterator[None]:
         area, span = self.parts[part]
-        self.shapes.append(("handle", f"{part[0]} {part[1]}", [*area], [*span], 1000 * share, [*values], stops))
+        self.shapes.append(("handle", f"{part[0]} {part[1]}", [*area], [*span], share, [*values], stops))
         yield
         self.shapes.append(("end",))
 
@@ -69,13 +84,13 @@ class Sketch(Canvas):
         return _laid_out(text, size, bold, 0)[1][0]
 
 
-def changes(before: Sequence[Shape], after: Sequence[Shape]) -> list[list[Any]]:
-    """Each shape that differs, after its place in the list, to a tenth of a unit."""
+def changes(before: Sequence[Shape], after: Sequence[Shape]) -> list[Shape]:
+    """Each shape that differs, after its place in the list."""
     known = len(before)
     return [
-        [place, *[round(each, 1) if isinstance(each, float) else each for each in shape]]
+        (place, *shape)
         for place, shape in enumerate(after)
-        if place >= known or shape != before[place]
+        if place >= known or (shape is not before[place] and shape != before[place])
     ]
 
 

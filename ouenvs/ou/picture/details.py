@@ -122,7 +122,7 @@ def _grid(canvas: Canvas, box: FRect, diagram: Diagram) -> None:
     for row, label in enumerate(extra, n):
         canvas.text(label * (height > 10), (box.x + 5, box.y + 16 + (row + 0.5) * height), 12, bold=True)
         cells += [FRect(box.x + left + i * width, box.y + 16 + row * height, width, height) for i in range(n)]
-    words = [_in_cell(diagram, link, is_roomy) for link in range(len(diagram.signs))]
+    words = [_in_cell(canvas, diagram, link, is_roomy) for link in range(len(diagram.signs))]
     words += [
         diagram.options[name][claim.option] * (claim.option >= 0) for name in own for claim in diagram.details[name]
     ]
@@ -137,12 +137,12 @@ def _grid(canvas: Canvas, box: FRect, diagram: Diagram) -> None:
         canvas.text(text * bool(size >= 6), cell.center, size, WHITE if sign and weight > 0.6 else INK, bold=True)
 
 
-def _in_cell(diagram: Diagram, link: int, is_roomy: bool) -> str:
+def _in_cell(canvas: Canvas, diagram: Diagram, link: int, is_roomy: bool) -> str:
     """The sign of a link that is likelier than not, with its lag and its shape: in words, or a number and a letter."""
     if diagram.weights[link] <= 0.5:
         return ""
     if is_roomy:
-        text = "\n".join(words for words, _ in diagram.said(OF_LINKS, link))
+        text = "\n".join(canvas.say(words) for words, _ in diagram.said(OF_LINKS, link))
     else:
         claims = {name: diagram.details[name] for name in OF_LINKS if name in diagram.details and link < diagram.seen}
         names = {"lags": diagram.options["lags"], "shapes": ascii_letters}

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _LINK, _SIGNS, _GRID = "{cause} → {effect}", ("regular", "inverted"), ("row → column", "+ regular", "− inverted")
 _RULES = {
     "lags": ("Links lag by {lags} steps.", "{these} or {that}"),
-    "shapes": ("Links are {shapes}.", "{these} or {that}"),
+    "shapes": ("Links are {shapes}.", "A link acts only while its cause is above {values}.", "{these} or {that}"),
     "omega": ("Each ω is {values}.", "{these} or {that}"),
     "sigma": ("Each σ is {values}.", "{these} or {that}"),
     "switch_prob": ("A variable's causes change with a chance of {n}% a step.",),

@@ -134,6 +134,10 @@ class SliderScene(Scene):
             "switch_prob": f"A variable's causes change with a chance of {100 * self.settings.switch_prob:g}% a step.",
             "hidden": "One more variable is hidden.",
         }
+        if all(str(shape).startswith("above:") for shape in self.settings.shapes):
+            sentences["shapes"] = (
+                f"A link acts only while its cause is above {options['shapes'].replace('above ', '')}."
+            )
         return [sentences[name] for name in self.settings.features]
 
     @property

@@ -1,6 +1,6 @@
 """The OU tasks: sliders, their traces, and the answer for each link."""
 
-from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import numpy as np
 from pygame import FRect
@@ -23,27 +23,30 @@ from ouenvs.drawing.charts import axes, draw_entropy, plot, spread
 from ouenvs.ou.picture.details import draw_belief, draw_truth
 from ouenvs.ou.picture.diagram import link_names, strength_names, variable_names
 from ouenvs.ou.picture.graph import FEW, link_cells, sign_colour, variable_colour
-from ouenvs.ou.picture.scene import SliderScene, spell_value, value_digits
+from ouenvs.ou.picture.knobs import BAND_COLOUR, draw_knobs
+from ouenvs.ou.picture.scene import SliderScene
 from ouenvs.ou.tasks.band import BAND_HALF_WIDTH, Y
-from ouenvs.ou.tasks.sliders import POSITIONS
 
 _TRACE_STEPS, _ENTROPY_STEPS = 150, 50
 _BELIEF_HEIGHT = 215  # in less, the labels of its arrows would overlap
-_BAND, _GROOVE = mix(variable_colour(Y), 0.25), mix(RULE, 0.7)
+_GROOVE = mix(RULE, 0.7)
 
 
 def draw_sliders(canvas: Canvas, body: FRect, scene: SliderScene) -> None:
     """Sliders and answers on the left; traces, and the belief or the truth, on the right."""
     left, right = columns(body, 2)
     has_traces = scene.shows("traces")
-    if scene.truth is None and scene.belief is None and not has_traces:
+    if is_alone := scene.truth is None and scene.belief is None and not has_traces:
         left = body.inflate(-300, 0)
-    left = _rules(canvas, left, scene)
+    left = canvas.steady("rules", (left, scene.holds_left), partial(_rules, canvas, left, scene))
     if scene.has_answers:
         few = scene.settings.n <= 3
         left, below = stack(left, 0, 122 if few else min(54 + 28 * scene.settings.n, 0.56 * left.h))
-        (_answer_rows if few else _answer_grid)(canvas, below, scene)
-    _sliders(canvas, canvas.panel(left), scene)
+        state = below, scene.link_answers.tobytes(), scene.focus, scene.step == scene.limit
+        canvas.steady("answers", state, partial(_answer_rows if few else _answer_grid, canvas, below, scene))
+    draw_knobs(canvas, left, scene)
+    if is_alone:
+        return
     has_details = len(scene.revealed) > 1 and not all(diagram.is_plain for diagram in scene.revealed.values())
     if scene.truth is not None and (has_details or not has_traces):
         draw_truth(canvas, right, scene)
@@ -85,68 +88,6 @@ def _rules(canvas: Canvas, box: FRect, scene: SliderScene) -> FRect:
     return rest
 
 
-def _sliders(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
-    n = scene.settings.n
-    places = columns(box, n, 0)
-    if n == 3:
-        left, top, right = (FRect(place.topleft, (place.w, 0.76 * box.h)) for place in places)
-        places = [top, left.move(0, 0.24 * box.h), right.move(0, 0.24 * box.h)]
-    for index, (place, name) in enumerate(zip(places, variable_names(n), strict=True)):
-        _slider(canvas, place, scene, index, name)
-
-
-def _slider(canvas: Canvas, place: FRect, scene: SliderScene, index: int, name: str) -> None:
-    bound, colour, hand = scene.settings.bound, variable_colour(index), scene.hands.get(index)
-    width, roomy, x = min(place.w - 3, 60), place.w > 36, place.centerx
-    track = FRect(x - min(4, width / 4), place.y + 40, min(8, width / 2), place.h - 70)
-    value, held = float(scene.latest("values")[index]), hand is not None or bool(scene.latest("held")[index])
-    if hand is not None and scene.settings.hand_speed is None:
-        value = hand
-
-    def height(level: float) -> float:
-        return track.centery - level / bound * track.h / 2
-
-    if ("slider", index) in scene.focus:
-        canvas.box(FRect(x - width / 2 - 1, place.y, width + 2, place.h), PAPER, 8)
-        canvas.box(FRect(x - 9, place.y + 22, 18, 2), INK)
-    if scene.has_band and index == Y:
-        top = height(float(scene.latest("band")) + BAND_HALF_WIDTH * bound)
-        band = FRect(x - width * 0.7, top, width * 1.4, BAND_HALF_WIDTH * track.h)
-        canvas.box(band, _BAND, 4)
-        if band.top <= height(value) <= band.bottom:
-            canvas.box(band, variable_colour(Y), 4, edge=3)
-        canvas.text("goal" * (place.w > 140), (band.right + 5, band.centery), 12, SOFT, "midleft")
-    canvas.box(track, RULE, 4)
-    has_stops = scene.settings.actions == "discrete" and scene.can_hold[index] and not scene.steers
-    for level in bound * np.array(POSITIONS if has_stops else (-1, 0, 1)):
-        canvas.line((x - width / 5, height(level)), (x + width / 5, height(level)), GREY)
-    if scene.can_hold[index]:
-        canvas.offer(("slider", index), FRect(x - width / 2, track.y - 16, width, track.h + 32), track)
-
-    def handle(level: float, follows: bool) -> AbstractContextManager[None]:
-        if not (follows and index in scene.within_reach and scene.can_hold[index]):
-            return nullcontext()
-        values = (-bound, bound, value_digits(bound))
-        return canvas.handle(("slider", index), (level / bound + 1) / 2, values, len(POSITIONS) * int(has_stops))
-
-    knob = FRect(x - width / 2, height(value) - 13, width, 26)
-    is_locked, is_slow = not (held or scene.can_hold[index]), scene.settings.hand_speed is not None
-    if is_slow:  # a mark of where the hand is heading, which at rest lies behind the knob
-        with handle(heading := value if hand is None else hand, True):
-            canvas.disc((x, height(heading)), min(8, width / 2), WHITE, INK)
-    with handle(value, not is_slow):
-        canvas.line(track.center, knob.center, colour, track.w)
-        canvas.box(knob, INK if held else WHITE if is_locked else mix(colour, 0.6), 7)
-        label = spell_value(value, bound) * roomy
-        canvas.text(label, knob.center, 16 if width > 50 else 12, WHITE if held else INK, bold=True)
-    if is_locked:
-        canvas.box(knob, GREY, 7, edge=2)
-        canvas.box(FRect(x - 4, place.bottom - 15, 8, 12), SOFT, 4, edge=2)  # a padlock
-        canvas.box(FRect(x - 6, place.bottom - 9, 12, 9), SOFT, 2)
-    canvas.text(name * (place.w > 14), (x, place.y + 12), 18 if roomy else 11, bold=True, room=place.w)
-    canvas.text("held" * (held and roomy), (x, place.bottom - 8), 12, bold=True, room=place.w)
-
-
 def _traces(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     n, bound = scene.settings.n, scene.settings.bound
     values, held = (scene.steps[series][-_TRACE_STEPS - 1 :] for series in ("values", "held"))
@@ -161,7 +102,7 @@ def _traces(canvas: Canvas, box: FRect, scene: SliderScene) -> None:
     if scene.has_band:
         strip = strips[Y]
         top = strip.centery - (float(scene.latest("band")) / bound + BAND_HALF_WIDTH) * strip.h / 2
-        canvas.box(FRect(strip.x, top, strip.w, BAND_HALF_WIDTH * strip.h), _BAND)
+        canvas.box(FRect(strip.x, top, strip.w, BAND_HALF_WIDTH * strip.h), BAND_COLOUR)
     ends = []
     for index, strip in enumerate(strips):
         edges = np.flatnonzero(np.diff(held[:, index], prepend=False, append=False)).reshape(-1, 2)

@@ -145,7 +145,8 @@ class Browser:
     async def _animate(self, activity: Activity) -> None:
         hands, sent = self._hands, list[Shape]()
         hands.turn_to(activity, time.monotonic())
-        hands.canvas, inputs = Sketch(), -1
+        hands.canvas = sketch = Sketch()
+        inputs = -1
         while True:
             due = hands.advance(now := time.monotonic())
             if activity.done:
@@ -153,7 +154,7 @@ class Browser:
             if self._must_wait and await self._settle():
                 sent = []
             self._is_timed, self._woken = due is not None, self._loop.create_future()
-            hands.canvas = sketch = Sketch(activity.words)
+            hands.canvas = sketch = Sketch(activity.words, sketch)
             activity.draw(sketch)
             if (changed := changes(sent, sketch.shapes)) or len(sent) != len(sketch.shapes) or inputs != self._inputs:
                 sent, inputs = sketch.shapes, self._inputs

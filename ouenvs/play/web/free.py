@@ -18,7 +18,7 @@ def serve_free_play(play: FreePlay, site: Site) -> None:
     async def visit(line: Line) -> None:
         _, parameters = await line.hello()
         browser = Browser(line, writer, UNCHANGED)
-        if not secrets.compare_digest(parameters.get("token", "").encode(errors="replace"), token.encode()):
+        if not secrets.compare_digest(parameters.get("token", "").encode(), token.encode()):
             return await browser.tell("This link is not the right one", "Open the one that `ouenvs play` printed.")
         with play.recording() as browser.recorder:
             await browser.run(play.script(browser))

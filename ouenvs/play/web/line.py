@@ -1,12 +1,11 @@
 """One browser's WebSocket, with limits on what may come in. A message is a JSON list: a screen, a kind, and values."""
 
 import asyncio
-import json
-import math
 import time
 from contextlib import suppress
 from typing import Any
 
+import orjson
 import pygame
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
@@ -35,7 +34,6 @@ _KEYS = {
     "ArrowUp": pygame.K_UP,
     "ArrowDown": pygame.K_DOWN,
 }
-_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False, default=lambda number: number.item())
 
 
 class Gone(Exception):
@@ -67,17 +65,18 @@ class Line:
         earned, self._counted = _PER_SECOND * (now - self._counted), now
         self._allowance = min(self._allowance + earned, _BURST) - 1 - len(text) // _BYTES_PER_MESSAGE
         try:
-            screen, kind, *values = json.loads(text)
+            screen, kind, *values = orjson.loads(text)
             if self._allowance >= 0 and all(_fits(*pair) for pair in zip(values, _SHAPES[kind], strict=True)):
                 return screen, kind, values
-        except (KeyError, OverflowError, RecursionError, TypeError, ValueError):
+        except (KeyError, TypeError, ValueError):
             pass
         raise Gone
 
     async def send(self, message: dict[str, Any]) -> None:
         """It waits while the browser is not reading."""
+        text = orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY).decode()
         try:
-            await self._socket.send({"type": "websocket.send", "text": _ENCODER.encode(message)})
+            await self._socket.send({"type": "websocket.send", "text": text})
         except (RuntimeError, WebSocketDisconnect):  # the first is for a socket that is closed already
             raise Gone from None
 
@@ -103,8 +102,4 @@ def hand_on(hands: Hands, kind: str, values: list[Any]) -> None:
 
 
 def _fits(value: Any, kind: Any) -> bool:
-    if not isinstance(value, kind):
-        return False
-    if isinstance(value, dict):
-        return all(isinstance(each, str) for each in value.values())
-    return isinstance(value, str) or math.isfinite(value)
+    return isinstance(value, kind) and (kind is not dict or all(isinstance(each, str) for each in value.values()))

@@ -21,10 +21,10 @@ export function handleAt(shapes, [x, y]) {
 }
 
 // How far a knob is from the hand, and the value there.
-function follow([x, y], [left, top, width, height], thousandths, [low, high, digits], stops) {
+function follow([x, y], [left, top, width, height], drawn, [low, high, digits], stops) {
   let share = Math.min(Math.max(width > height ? (x - left) / width : (top + height - y) / height, 0), 1);
   if (stops) share = Math.round(share * (stops - 1)) / (stops - 1);
-  const gap = share - thousandths / 1000, scale = 10 ** digits;
+  const gap = share - drawn, scale = 10 ** digits;
   const value = String(Math.round((low + share * (high - low)) * scale) / scale).replace("-", "−");
   return width > height ? { dx: gap * width, dy: 0, value } : { dx: 0, dy: -gap * height, value };
 }
