@@ -9,6 +9,7 @@ import pygame
 from ouenvs import checks
 from ouenvs.buckle.picture.machines import NEXT, RATINGS
 from ouenvs.buckle.picture.scene import CHANCE, HIDDEN, OBSERVED
+from ouenvs.core.task import Task
 from ouenvs.drawing.scene import Keys, Part
 from ouenvs.play.activity import digit, direction
 from ouenvs.play.game import Game
@@ -40,8 +41,13 @@ class StreamGame(Game):
     def unasked(cls, controls: Mapping[str, Any]) -> tuple[str, ...]:
         return () if controls.get("rated", True) else ("p_hidden",)
 
+    @classmethod
+    def has_score(cls, task: Task) -> bool:
+        """Judgments of a fixed table are paid against a world that was made up."""
+        return task.settings.stream == "random" or "q_observed" not in task.action_parts
+
     def scoring(self) -> list[str]:
-        if self._judges and self.settings.stream != "random":
+        if not self.has_score(self.task):
             return ["These trials are a fixed table, so there is no score."]
         return super().scoring()
 

@@ -46,6 +46,7 @@ class SliderGame(Game):
         self._arrows: set[int] = set()
         self._metronome: Metronome | None = None
         self._open = np.ones(len(self.answers), bool)
+        self._strength_names = strength_names(self.settings.strengths)
         self._rate = checks.number("rate", self.setup.controls.get("rate", self.picture.rate), 0.1, 60)
 
     def scoring(self) -> list[str]:
@@ -53,7 +54,7 @@ class SliderGame(Game):
         costs = {
             "Each step costs {}.": settings.step_cost,
             "Holding a slider costs {} a step.": settings.hold_cost,
-            f"Moving one by {settings.bound:g} in a step costs {{}}, and by half that a quarter.": settings.move_cost,
+            f"A move of {settings.bound:g} in one step costs {{}}; one half as far, a quarter.": settings.move_cost,
         }
         said = super().scoring() + [sentence.format(spell(cost, 6)) for sentence, cost in costs.items() if cost]
         return said or ["There are no points to win: just explore."] * (self.task.ceiling() == 0)
@@ -147,7 +148,7 @@ class SliderGame(Game):
         elif self._metronome is None:
             prompt, button = (prompt, "Start") if self.began is None else ("Paused.", "Go on")
         if self._asks:
-            words = strength_names(self.settings.strengths)
+            words = self._strength_names
             keys += (("Tab", "link"), ("A S D", "/".join(words) if words[0].isalpha() else "lower/none/higher"))
         if button:
             keys = (("Enter", "start" if self.began is None else "go on"), *keys)
@@ -227,13 +228,13 @@ class SliderGame(Game):
             move = (holding[X] - self.series["values"][-1, X]) / settings.hand_speed if holding else 0
             self.take(grip=len(holding), move=np.clip(move, -1, 1))
         else:
-            grips, positions = np.zeros((2, settings.n))
-            grips[list(holding)], positions[list(holding)] = 1, np.array(list(holding.values())) / settings.bound
-            answers = {"answers": self.answers / np.abs(settings.strengths).max()} if self._asks else {}
+            grips = [i in holding for i in range(settings.n)]
+            positions = [holding.get(i, 0) / settings.bound for i in range(settings.n)]
+            answers = {"answers": self.answers / max(map(abs, settings.strengths))} if self._asks else {}
             self.take(grips=grips, positions=positions, **answers)
         values, held = self.series["values"][-1], self.series["held"][-1]
         for slider, hand in holding.items():
-            is_there = settings.hand_speed is not None or abs(values[slider] - hand) < 1e-4 * settings.bound
+            is_there = settings.hand_speed is not None or abs(values.item(slider) - hand) < 1e-4 * settings.bound
             (self._overruled.discard if held[slider] and is_there else self._overruled.add)(slider)
         if not self._can_hold:  # the budget is spent
             self.hands, self._in_mouse = {}, None

@@ -3,11 +3,12 @@
 from ouenvs.core.single import TaskEnv
 from ouenvs.drawing.scene import spell
 
+_OBSERVERS = {"normative": "An ideal observer", "local": "An observer that judges each link alone"}
 _GAINS = {
-    "entropy": "An ideal observer learns from what you do, and you get {} for each bit of doubt that it loses.",
-    "surprise": "An ideal observer learns from what you do, and you get {} for each bit by which its belief shifts.",
-    "truth": "An observer learns from what you do, and you get {} each time that its faith in the truth doubles.",
-    "confidence": "An ideal observer learns from what you do. Each step pays {} times the chance that it is right.",
+    "entropy": "You get a point for each bit of doubt that it loses.",
+    "surprise": "You get a point for each bit by which its belief shifts.",
+    "truth": "You get a point each time that its faith in the truth doubles, and lose one when that halves.",
+    "confidence": "Each step pays the chance that it is right.",
 }
 
 
@@ -19,9 +20,12 @@ def race_goal(env: TaskEnv) -> str:
     return f"Make the observer {sure}, with as high a score as you can."
 
 
-def observer_scoring(env: TaskEnv) -> str:
-    """What the observer pays; or "" if nothing."""
+def observer_scoring(env: TaskEnv) -> list[str]:
+    """What the observer pays, if anything."""
     if env.observer is None or not (settings := env.observer.settings).info_weight:
-        return ""
-    sentence = _GAINS[settings.gain].format(spell(settings.info_weight, 6))
-    return sentence if settings.observer == "normative" else sentence.replace("An ideal", "An")
+        return []
+    sentences = [
+        f"{_OBSERVERS.get(str(settings.observer), 'An observer')} learns from what you do.",
+        _GAINS[settings.gain],
+    ]
+    return sentences + [f"That is multiplied by {spell(settings.info_weight, 6)}."] * (settings.info_weight != 1)

@@ -60,7 +60,7 @@ class Question:
                 raise ValueError(_NEEDED)
             return self.choices[int(given)]
         if not self.number:
-            return given.encode(errors="replace").decode().replace("\0", "")  # a browser can send half a character
+            return given.replace("\0", "")
         number = _typed_number(given)
         if not self.number[0] <= number <= self.number[1]:
             raise ValueError(_NUMBER.format(n=self.number[0], m=self.number[1]))

@@ -134,6 +134,18 @@ class Game(Activity):
         """
         return ()
 
+    @classmethod
+    def has_score(cls, task: Task) -> bool:
+        """Whether a task's rewards are fit to be a person's score.
+
+        Args:
+            task: With the arguments in force.
+
+        Returns:
+            By default, true.
+        """
+        return True
+
     def goal(self) -> list[str]:
         """What the person is to do.
 
@@ -148,15 +160,15 @@ class Game(Activity):
         Returns:
             Sentences: by default the task's `scoring`, and what its observer pays.
         """
-        return list(filter(None, [self.task.scoring, observer_scoring(self._base)]))
+        return list(filter(None, [self.task.scoring, *observer_scoring(self._base)]))
 
     def points(self) -> float:
         """The score of the finished episode.
 
         Returns:
-            By default the sum of its rewards.
+            By default the sum of its rewards, or 0 unless the task `has_score`.
         """
-        return float(np.nansum(self.series["reward"]))
+        return float(np.nansum(self.series["reward"])) if self.has_score(self.task) else 0.0
 
     def controls(self) -> dict[str, Any]:
         """What the person is told, and where their controls stand.
@@ -180,7 +192,9 @@ class Game(Activity):
         if self.is_over:
             return
         action = self.allowed(**parts)
-        given = self._choices.nearest(action) if self._choices else np.nan_to_num(action).astype(np.float32)
+        given = (
+            self._choices.nearest(action) if self._choices else np.where(action == action, action, 0).astype(np.float32)
+        )
         _, reward, terminated, truncated, info = self.env.step(given)
         self.log.add(action, float(reward), info, seconds=self._seconds(self.answered_at or self.now))
         if self.log.step == 1:

@@ -32,14 +32,16 @@ class _Block(NamedTuple):
 def draw_prose(canvas: Canvas, text: str, box: FRect, images: Mapping[str, Path]) -> float:
     """Write from the top of a box downwards, however far that is. Returns where it ends."""
     top = bottom = box.y
+    was_close = False
     for block in _blocks(text):
         column, count = block.cell
-        top = top if column else bottom
+        is_close = bool(block.depth) or count > 1  # the items of a list, and the rows of a table
+        top = top if column else bottom + 8 * (was_close and not is_close)
         width = (box.w - _INDENT * block.depth) / count
         place = FRect(box.x + _INDENT * block.depth + column * width, top, width - 10 * (count > 1), 0)
         canvas.text(block.marker, (place.x - 6, top), block.size, INK, "topright")
         end = _image(canvas, images[block.image], place) if block.image else _paragraph(canvas, block, place)
-        bottom = max(bottom, end + (6 if block.depth or count > 1 else 13))
+        bottom, was_close = max(bottom, end + (6 if is_close else 13)), is_close
     return bottom
 
 

@@ -27,6 +27,7 @@ from ouenvs.study.roster import Full, present
 from ouenvs.study.staging import Stage
 
 _RESERVE_SHARES = 8
+_ROOM_TO_RETURN = 1.25  # so that one who reloads does not find a newcomer in their seat
 
 
 @dataclass
@@ -67,7 +68,7 @@ class Reception:
                 break
             seat.browser.dismiss(*phrases.OTHER_TAB)
             await seat.left.wait()
-        if len(self._seats) >= self._study.online.at_once and not is_known:
+        if len(self._seats) >= self._study.online.at_once * (_ROOM_TO_RETURN if is_known else 1):
             return await browser.tell(*phrases.BUSY, is_last=False)
         self._seats[folder] = seat = _Seat(browser, key)
         try:

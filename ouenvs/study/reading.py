@@ -15,6 +15,7 @@ from ouenvs.study.parts import SETUP_KEYS, PartReader, checked_name, read_setup
 from ouenvs.study.table import Table, about
 
 _KEYS = ("title", "language", "between", "within", "lists", "parts", "end", "stopped", "bonus", "online")
+_NOTES = ("trial", "part", "repeated", "study", "began", "ended", "seconds", "points", "front", "device", "delay_ms")
 _MOST_CELLS, _MOST_AT_ONCE = 1000, 300
 
 
@@ -63,6 +64,8 @@ def _factors(table: Table, folder: Folder) -> dict[str, Mapping[str, Setup]]:
     factors: dict[str, Mapping[str, Setup]] = {}
     for factor in table.values:
         levels = table.table(checked_name(table.name(factor), factor))
+        if factor in _NOTES:
+            raise ValueError(f"{levels.where}: every trial has a note {factor!r}, so give the factor another name")
         if len(levels.values) < 2:
             raise ValueError(f"{levels.where} needs at least two levels, each a table such as `slow.arguments.n = 4`")
         factors[factor] = {

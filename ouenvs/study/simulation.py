@@ -78,7 +78,8 @@ def _played(study: Study, plan: Plan, minds: dict[str, Any]) -> Iterator[Entry]:
         task = cast(TaskEnv, (env := make_env(trial.setup)).unwrapped).task
         mind, unasked = minds[task.family.name], controls_of(task).unasked(trial.setup.controls)
         episode = mind.play(env, seed=trial.seed, options=dict(trial.setup.options), unasked=unasked)
-        notes = {"front": "simulated", "points": (earned := round(float(np.nansum(episode.steps["reward"])), 6))}
+        earned = round(float(np.nansum(episode.steps["reward"])), 6) if controls_of(task).has_score(task) else 0.0
+        notes = {"front": "simulated", "points": earned}
         condition = BELIEF_SHOWN if "belief" in shown_in(trial.setup) else trial.item.condition
         yield of_trial(
             replace(episode, practice=trial.part.practice, condition=condition, notes=notes), trial, index, study.digest
