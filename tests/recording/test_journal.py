@@ -63,3 +63,16 @@ def test_version_1_becomes_version_2_only_when_it_gains_something(tmp_path):
 def test_a_note_is_one_cell():
     with pytest.raises(ValueError, match="the note device must be one"):
         ouenvs.Episode("BuckleJudge-v0", STREAM, notes={"device": ["mouse"]})
+
+
+def test_a_stored_version_2_opens_whole_and_is_written_back_the_same(tmp_path):
+    stored = ouenvs.read_recording(HERE / "version2")
+    ouenvs.write_recording(tmp_path / "copy", stored)
+    for recording in stored, ouenvs.read_recording(tmp_path / "copy"):
+        sliders, stream = recording.episodes
+        assert (sliders.factors, sliders.notes["repeated"], sliders.notes["front"]) == ({"speed": "slow"}, 1, "browser")
+        assert ouenvs.to_links(sliders.truth["network"]).tolist() == [1, 0, 0, -1, 0, 0]
+        assert stream.steps["judged_hidden"][:2].tolist() == [0.75, 0] and stream.judged["q_observed"] == 0.05
+        assert [each.answer for each in recording.responses] == ["yes", "1", "2", 5, "=1+1, „gut“\n温度"]
+        assert [each.name for each in recording.events].count("opened") == 2
+        assert (recording.events[-1].name, recording.details["link"]) == ("finished", {"STUDY_ID": "s1"})
