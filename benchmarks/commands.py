@@ -71,7 +71,7 @@ def commands(data: Path | None) -> Table:
         "ouenvs infer 1000000-rows.csv",
         "ouenvs fit recording",
         "ouenvs replicate buckle",
-        *(["ouenvs replicate ou --data data.RData"] if data else []),
+        *([f"ouenvs {name} data.RData" for name in ("fit", "summarise", "replicate ou --data")] if data else []),
     ]
     rows = []
     with tempfile.TemporaryDirectory() as name:

@@ -10,6 +10,7 @@ import stepping
 from commands import commands
 from crowd import online
 from ouenvs.terminal.shell import markdown_table
+from people import people
 from series import series
 
 PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("performance.md", "series.md")]
@@ -22,7 +23,7 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="Put the tables in their pages.")
     options = parser.parse_args()
     functions = (stepping.peers, stepping.ids, stepping.observers, stepping.large, stepping.worlds, stepping.own)
-    functions += (calls.policies, calls.models, calls.granger, series, calls.drawing, calls.training, online)  # type: ignore[assignment]
+    functions += (calls.policies, calls.models, calls.granger, series, calls.drawing, calls.training, online, people)  # type: ignore[assignment]
     tables = {function.__name__: function for function in functions} | {"commands": partial(commands, options.data)}
     if unknown := set(options.tables) - tables.keys():
         parser.error(f"there is no table {unknown.pop()!r}: choose from {', '.join(tables)}")
