@@ -2,8 +2,10 @@
 
 import math
 import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 _MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
@@ -11,12 +13,16 @@ _MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 def usable_cores() -> int:
     """The cores that this process may run on, or its control groups' quota of them if that is less."""
-    cores = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
-    for files in (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us")):
-        for quota, period in _group_files("cpu", files):
-            if quota.isdecimal():
-                cores.append(math.ceil(int(quota) / int(period)))
-    return min(cores)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([cores, *_quotas(_GROUPS, int(time.monotonic()))])
+
+
+@lru_cache(maxsize=1)
+def _quotas(groups: Path, second: int) -> list[int]:
+    """Read at most once a second, since that takes longer than a short kernel does."""
+    names = ("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us")
+    limits = (limit for files in names for limit in _group_files("cpu", files))
+    return [math.ceil(int(quota) / int(period)) for quota, period in limits if quota.isdecimal()]
 
 
 def free_memory() -> int:
