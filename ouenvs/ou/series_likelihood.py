@@ -31,11 +31,12 @@ def log_likelihoods(
     `inputs` are (steps, n, forms), and by default `before`. A step counts for a factor unless one of the values that
     it reads is NaN. Steps need not be consecutive.
     """
-    fields, totals = likelihood_fields(space, draws, np.float64), np.zeros((len(space.effects), space.size))
+    dtype = np.float32 if len(draws.share) > space.pairs else np.float64  # a mean over draws is no more precise
+    fields, totals = likelihood_fields(space, draws, dtype), np.zeros((len(space.effects), space.size))
     for group, steps, _ in _steps_by_group(space, before, after, inputs):
         rows, constant = _summarised(steps, space, draws)
         if len(rows):
-            program = _program(_sum_steps, space, draws, fields, rows, len(group))
+            program = _program(_sum_steps, space, draws, fields, rows.astype(dtype), len(group))
             out = np.empty((len(program.shares), len(group), space.size))
             program.run(out)
             totals[group] = out.sum(0) + constant
@@ -117,7 +118,7 @@ def _program(
     kernel: Callable[..., None], space: Hypotheses, draws: Draws, fields: dict[str, Field], rows: Floats, factors: int
 ) -> Program:
     """Here a lane is a step."""
-    table = Lanes(len(rows), rows.shape[1], np.float64)
+    table = Lanes(len(rows), rows.shape[1], rows.dtype)
     table.write(rows)
     own: dict[str, Field] = {"steps": table, "factors": factors, "sums": Scratch(space.size, np.float64)}
     return Program(kernel, (float,), len(rows), [fields, own], factors * step_cost(space, draws))

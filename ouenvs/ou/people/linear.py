@@ -7,6 +7,7 @@ variable's own last value. Either may read the states, their differences, or the
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +20,7 @@ from ouenvs.ou.hypotheses import Hypotheses, hypotheses
 from ouenvs.ou.likelihood import Draws
 from ouenvs.ou.model import OUModel
 from ouenvs.ou.posterior import Posterior
-from ouenvs.ou.series_likelihood import log_likelihoods
+from ouenvs.ou.series_likelihood import log_likelihoods, weighted_log_likelihoods
 from ouenvs.recording.episode import Episode
 
 REPRESENTATIONS = ("states", "differences", "trinarised")
@@ -42,10 +43,26 @@ class LinearModel:
 
     def posteriors(self, episodes: Iterable[Episode]) -> Iterator[Posterior]:
         """Eq. 8 for each episode, under its recorded prior over graphs, with β and σ integrated out in each step."""
-        for episode in episodes:
-            space = _space(OUModel.from_episode(episode))
-            evidence = log_likelihoods(space, _draws(self, space), *steps(episode, self.representation))
-            yield Posterior(space, evidence + space.log_prior[space.depth])
+        for space, alike in groupby(episodes, lambda episode: _space(OUModel.from_episode(episode))):
+            draws, pairs = _draws(self, space), (steps(episode, self.representation) for episode in alike)
+            if self.representation == "trinarised":
+                evidence: Iterable[NDArray[np.float64]] = _by_kind_of_step(space, draws, list(pairs))
+            else:
+                evidence = (log_likelihoods(space, draws, *pair) for pair in pairs)
+            yield from (Posterior(space, each + space.log_prior[space.depth]) for each in evidence)
+
+
+def _by_kind_of_step(
+    space: Hypotheses, draws: Draws, pairs: Sequence[tuple[NDArray[np.float64], NDArray[np.float64]]]
+) -> NDArray[np.float64]:
+    """Each episode's `log_likelihoods`. Signs make few kinds of step, so each kind is weighed once."""
+    rows, n = np.concatenate([np.hstack(pair) for pair in pairs]), space.model.n
+    codes = np.nan_to_num(rows + 1, nan=3).astype(np.int64) @ 4 ** np.arange(2 * n)
+    _, first, kinds = np.unique(codes, return_index=True, return_inverse=True)
+    own = np.split(kinds, np.cumsum([len(before) for before, _ in pairs[:-1]], dtype=int))
+    counts = np.array([np.bincount(each, minlength=len(first)) for each in own], float)
+    weights = np.broadcast_to(counts[:, None], (len(pairs), n, len(first)))
+    return weighted_log_likelihoods(weights, space, draws, rows[first, :n], rows[first, n:])
 
 
 @lru_cache(maxsize=1)
