@@ -11,7 +11,7 @@ from ouenvs.core.family import FAMILIES
 from ouenvs.fitting.comparison import Fit, accounts_of, fit, nothing_to_fit
 from ouenvs.fitting.people import People, people_of, read_people
 from ouenvs.fitting.printing import as_result, print_fit
-from ouenvs.fitting.sample import describe_left_out
+from ouenvs.fitting.sample import describe_left_out, levels, levels_of
 from ouenvs.recording.episode import Recording
 from ouenvs.terminal.output import Output, announce
 from ouenvs.terminal.shell import progress, write_csv
@@ -41,11 +41,14 @@ def report_fits(
     samples = {people: people.sample(recordings, practice) for people in families}
     if not (judged := [people for people in families if samples[people].people]):
         raise nothing_to_fit(recordings, practice, families)
+    if by:
+        levels_of([episode for people in judged for episode in samples[people].episodes], by)  # refuses an unknown one
     fits: dict[str, Fit] = {}
     for people, asked in _requests(judged, models, choice, vary).items():
+        own = by if any(by in levels(episode) for episode in samples[people].episodes) else None
         with progress(f"Fitting {people.title}", 1) as advance:
             fits[people.family] = fit(
-                recordings, by=by, practice=practice, family=people.family, advance=advance, **asked
+                recordings, by=own, practice=practice, family=people.family, advance=advance, **asked
             )
     results = {name: as_result(each) for name, each in fits.items()}
     for people, sample in samples.items():

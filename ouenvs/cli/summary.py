@@ -33,11 +33,13 @@ def report_summary(source: Path, observer: str | None, output: Output) -> None:
 def _means(family: str, part: Summary) -> dict[str, Any]:
     tables, trials, rows = tables_of(family), part.trials.assign(**{" ": "all"}), []
     measures = [name for name in ("points", *tables.measures) if name in trials and trials[name].notna().any()]
-    for group in (" ", *(name for name in (*part.factors, "condition") if trials[name].nunique() > 1)):
+    for group in (" ", *(name for name in (*part.factors, "env", "condition") if trials[name].nunique() > 1)):
         found = {name: means(trials, name, group) for name in measures}
         for level, own in trials.groupby(group):
             row = {"by": group.strip(), "level": level, "people": own["participant"].nunique(), "trials": len(own)}
             kept = {name: table.loc[level].to_dict() for name, table in found.items() if level in table.index}
+            if own["env"].nunique() > 1:  # each task has its own kind of points
+                kept.pop("points", None)
             rows.append(row | {"measures": kept})
     return {"means": rows, "findings": tables.findings(part)}
 
@@ -45,7 +47,8 @@ def _means(family: str, part: Summary) -> dict[str, Any]:
 def _print(result: dict[str, Any]) -> None:
     print(", ".join(f"{result[name]:,} {name}" for name in TABLES) + "\n")
     for family, found in result["families"].items():
-        headings, measures = {"points": "Points", **tables_of(family).measures}, found["means"][0]["measures"]
+        headings = {"points": "Points", **tables_of(family).measures}
+        measures = [name for name in headings if any(name in row["measures"] for row in found["means"])]
         rows = [
             [f"{row['by']} {row['level']}".strip(), str(row["people"]), str(row["trials"])]
             + [_with_margin(row["measures"].get(name, {})) for name in measures]

@@ -41,8 +41,8 @@ def bars(axes: Axes, tables: Mapping[str, pd.DataFrame], **labels: Any) -> None:
         shown, centres = table.reindex(levels), np.arange(len(levels)) + (place + 0.5) * width - 0.4
         axes.bar(centres, shown["mean"], width, yerr=shown["margin"], label=label, error_kw={"lw": 1})
     names = [f"{level:g}" if isinstance(level, float) else str(level).replace("_", " ")[:24] for level in levels]
-    slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 44 else {}
+    slanted: dict[str, Any] = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 50 else {}
     axes.set_xticks(range(len(levels)), names, **slanted)
     axes.set(**labels)
     if len(tables) > 1:
-        axes.legend(loc="upper center", ncols=min(len(tables), 4), columnspacing=1, handlelength=1)
+        axes.legend(loc="upper center", ncols=min(len(tables), 6), columnspacing=1, handlelength=1)

@@ -46,7 +46,7 @@ class Fit:
 
     @property
     def best(self) -> str:
-        """The simplest model that is not reliably behind the first in `models`."""
+        """The simplest model that may be as good as the first in `models`."""
         return self._ranking.preferred
 
     @cached_property

@@ -66,7 +66,7 @@ def _print_models(title: str, result: dict[str, Any], explains: bool) -> None:
         half = row[f"{name}_ci"][1] - row[name]
         return cell(row[name], ",.0f" if is_group else ",.1f") + (f" ±{half:,.0f}" if half > 0 else "")
 
-    legend = [f"Best: {result['best']}, the simplest that is not reliably behind the first. Ties: {result['ties']}."]
+    legend = [f"Best: {result['best']}, the simplest that may be as good as the first. Ties: {result['ties']}."]
     if explains:
         legend += [
             "Held out: −2 log likelihood of people who were left out of the fit, with a 95% interval. Lower is better."
@@ -91,6 +91,8 @@ def _print_models(title: str, result: dict[str, Any], explains: bool) -> None:
 
 
 def _print_parameters(title: str, models: list[dict[str, Any]], explains: bool = True) -> None:
+    if not any(row["parameters"] for row in models):
+        return
     print(f"{title}{' (the median, and any spread between people on its scale)' * explains}\n")
     for row in models:
         spreads = {name: f" ({spread:.2g})" for name, spread in row["spreads"].items()}

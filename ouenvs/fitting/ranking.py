@@ -78,6 +78,14 @@ class Ranking:
 
     @property
     def preferred(self) -> str:
-        """Of the first model and those that may be as good, the one with the fewest parameters."""
-        close = [label for label, row in self.rows().items() if row["behind_low"] <= 0 or row["behind"] < LEAST_LEAD]
+        """Of the first model and those that may be as good, the one with the fewest parameters.
+
+        Few people give wide intervals, so such a model must also be within a tie of the first for the average person.
+        """
+        most = LEAST_LEAD * len(next(iter(self.bic.values())))
+        close = [
+            label
+            for label, row in self.rows().items()
+            if row["behind"] < (most if row["behind_low"] <= 0 else LEAST_LEAD)
+        ]
         return min(close, key=self.sizes.__getitem__)

@@ -68,9 +68,14 @@ def by_name(recordings: Sequence[Recording]) -> list[Recording]:
     return sorted(recordings, key=lambda each: re.sub(r"\d+", lambda found: found[0].zfill(20), each.participant))
 
 
+def levels(episode: Episode) -> dict[str, object]:
+    """All that episodes can be fitted by: "condition", the arguments of its env, and the factors of its study."""
+    return {"condition": episode.condition or NO_CONDITION, **episode.arguments, **episode.factors}
+
+
 def levels_of(episodes: Sequence[Episode], by: str) -> list[str]:
-    """Each episode's level of a factor, of "condition", or of an argument of its env; "" where it has none."""
-    known = [{"condition": each.condition or NO_CONDITION, **each.arguments, **each.factors} for each in episodes]
+    """Each episode's level of one of those; "" where it has none."""
+    known = list(map(levels, episodes))
     checks.choice("condition, factor or argument", by, dict.fromkeys(name for each in known for name in each))
     return [str(each.get(by, "")) for each in known]
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from pathlib import Path
+from textwrap import shorten
 
 import numpy as np
 from matplotlib.patches import Patch
@@ -21,12 +22,14 @@ def plot_judgments(path: Path, summary: Summary, titles: Mapping[str, str] | Non
     trials = summary.trials.dropna(subset="links_right")
     if titles is None:
         counts = trials.groupby(["true_links", "network"]).size().nlargest(_MOST_NETWORKS).sort_index()
-        titles = {network: f"{network[:28]}, {count} trials" for (_, network), count in counts.items()}
+        titles = {
+            network: f"{shorten(network, 27, placeholder=' …')}\nn = {count}" for (_, network), count in counts.items()
+        }
     links = summary.judgments.merge(trials[["participant", "trial", "network"]])
     links["link"] = links["cause"] + "→" + links["effect"]
     columns = min(len(titles), 4)
     rows = math.ceil(len(titles) / columns)
-    with figure(path, max(2.8 * columns, 5.5), 1.5 + 1.6 * rows, "Mean judged strength, with 95% intervals") as drawn:
+    with figure(path, max(2.8 * columns, 5.5), 1.5 + 1.7 * rows, "Mean judged strength, with 95% intervals") as drawn:
         grid = drawn.subplots(rows, columns, sharey=True, squeeze=False).ravel()
         for axes, (network, title) in zip(grid, titles.items(), strict=False):
             own = links[links["network"] == network]
