@@ -133,7 +133,7 @@ def test_the_model_that_made_a_participant_is_recovered():
         graphs = np.where(lapses[:, None, None], GRAPHS[rng.integers(729, size=23)], graphs)
         recordings.append(Recording(maker, tuple(map(answered, episodes, graphs))))
     fit = fit_ou(recordings)
-    assert [person.best for person in fit.participants] == list(makers)
+    assert {each.participant: each.best for each in fit.participants} == dict(zip(makers, makers, strict=True))
     assert sum(person.bics["local"] for person in fit.participants) == pytest.approx(fit.models[0].bic)
     assert fit.models[-1].bic == pytest.approx(2 * 92 * np.log(729))
 
