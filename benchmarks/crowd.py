@@ -46,7 +46,9 @@ class Participant:
 
     async def run(self, port: int, wait: float) -> None:
         await asyncio.sleep(wait)
-        async with connect(f"ws://127.0.0.1:{port}/line", proxy=None, compression=None) as self._socket:
+        async with connect(
+            f"ws://127.0.0.1:{port}/line", proxy=None, compression=None, open_timeout=None
+        ) as self._socket:
             await self._send("hello", secrets.token_hex(24), {"PROLIFIC_PID": f"p{self._number}"})
             async with asyncio.TaskGroup() as self._tasks:
                 async for text in self._socket:

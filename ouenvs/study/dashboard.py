@@ -92,7 +92,7 @@ def overview(study: Study, root: Path, token: str) -> str:
     body = _table(["Condition", "started", *states], counts, [""] * len(counts))
     body += _table(header, (_row(study, each, state) for each, state in people), buttons)
     body += f'<p><a href="bonuses.csv?token={token}">Bonuses of those who finished</a></p>' * bool(study.bonus)
-    note = f"Study {study.digest}. Who is away holds their place for {study.dropout_minutes:g} minutes."
+    note = f"Study {study.digest}. One who is away holds their place for up to {study.dropout_minutes:g} minutes."
     return _page(study.title, f"<p>{note}</p>{body}")
 
 

@@ -22,7 +22,7 @@ function ownKey() {
     history.replaceState(null, "", location.pathname + location.search);
     return localStorage.getItem(name);
   } catch {  // storage is forbidden, so the address keeps it
-    location.hash = `key=${given ?? drawn.join("")}`;
+    history.replaceState(null, "", `#key=${given ?? drawn.join("")}`);
     return given ?? drawn.join("");
   }
 }
@@ -175,4 +175,5 @@ form.addEventListener("submit", (event) => {
 });
 
 addEventListener("resize", repaint);
+addEventListener("hashchange", () => location.hash.startsWith("#key=") && location.reload());
 Promise.allSettled(["", "bold "].map((weight) => document.fonts.load(`${weight}16px "Canvas Sans"`))).then(connect);
