@@ -1,4 +1,4 @@
-"""Tune `schedule` and `paced-greedy`, and store their settings: python benchmarks/tune_baselines.py [ID ...]
+"""Tune `schedule` and `paced-greedy`, and store their settings: python benchmarks/tune_baselines.py [ID ...] [POLICY]
 
 From each of a few starts, one setting after another takes the best of all its values, until none improves. The best few
 of all that were tried then meet on fresh episodes. Neither seed is the leaderboard's.
@@ -26,9 +26,15 @@ STARTS = {
     Pace: [{}, {"keep": 3, "rest": 2, "thrift": 0.1}, {"rest": 8, "calm": 0.6}],
     SteeringPace: [{}],
 }
+# Where an episode is dear, the search begins only from settings that suit the task.
+OWN_STARTS = {
+    ("OUDiscoverHidden-v0", Timetable): [{"rest": 500, "calm": 0.6}],
+    ("OUDiscoverHidden-v0", Pace): [{"least_gain": 0.1, "calm": 0.6}],
+    ("OUDiscoverGentle-v0", Pace): [{}, {"keep": 6, "thrift": 0, "stride": 0.25}],
+}
 SEARCH_SEED, FINAL_SEED, FINALISTS = 1, 2, 6
 # Episodes in the search. The final has four times as many.
-EPISODES = {"OUDiscoverHidden-v0": 48, "OUControlWide-v0": 128, "OUTrack-v0": 128, "OUIdentifyShort-v0": 4000}
+EPISODES = {"OUDiscoverHidden-v0": 144, "OUControlWide-v0": 128, "OUTrack-v0": 128, "OUIdentifyShort-v0": 4000}
 # A race of the search is cut off here, so that a bad setting does not take the most time.
 PATIENCE = 70
 LONGER_RACES = {
@@ -55,7 +61,7 @@ def tuned(env_id: str, policy: type) -> tuple[dict, float, int]:
         tried[settings] = ouagents.evaluate(env_id, make, episodes, SEARCH_SEED, **limit)["return"].mean()
         return tried[settings]
 
-    for start in STARTS[kind]:
+    for start in OWN_STARTS.get((env_id, kind), STARTS[kind]):
         best, last = kind(**start), None
         while best != last:
             last = best
@@ -68,9 +74,9 @@ def tuned(env_id: str, policy: type) -> tuple[dict, float, int]:
 
 
 if __name__ == "__main__":
-    for env_id in sys.argv[1:] or ouenvs.IDS:
+    for env_id in [each for each in ouenvs.IDS if each in sys.argv] or ouenvs.IDS:
         for name, policy in policy_set(gym.make(env_id)).policies.items():
-            if policy in SETTINGS:
+            if policy in SETTINGS and (name in sys.argv or not {"schedule", "paced-greedy"} & set(sys.argv)):
                 settings, mean, count = tuned(env_id, policy)
                 print(f"{env_id} {name}: {mean:.3f}, the best of {count}, with {settings}", flush=True)
                 stored = json.loads(TUNED.read_text())
