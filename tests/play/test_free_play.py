@@ -242,3 +242,18 @@ def test_without_a_display_play_says_so_in_one_line(tmp_path):
     )
     assert (result.returncode, result.stdout, len(result.stderr.splitlines())) == (2, "", 1)
     assert "no display" in result.stderr and not list(tmp_path.iterdir())
+
+
+def test_a_double_enter_neither_skips_the_truth_nor_starts_the_next_trial(person):
+    def script():
+        person.key(K_RETURN)
+        yield 1
+        for is_kept in True, False:
+            for _ in range(2):
+                person.key(K_RETURN)
+                yield 0.15
+            yield 0.6
+            assert person.activity.is_kept == is_kept
+        assert person.activity.began is None
+
+    assert person.run(script(), "play", "--set", "horizon=3") == 0

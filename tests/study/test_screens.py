@@ -8,6 +8,7 @@ import pygame
 import pytest
 
 import ouenvs
+from ouenvs.drawing.canvas import WHITE
 from ouenvs.drawing.scene import SHOWABLE
 from ouenvs.drawing.sketch import Sketch
 from ouenvs.drawing.words import Words, blanks
@@ -116,3 +117,14 @@ def test_names_fill_the_blanks_and_keep_their_order_from_right_to_left():
     say = Words({"X": "Y", "Y": "חום", "{n} s": "{n} 秒"}, ["{cause} → {effect}"]).say
     assert (say("X → Z"), say("−1.5 s"), say("many s")) == ("Y → Z", "−1.5 秒", "many s")
     assert say("Y → X") == "\u2068חום\u2069 → \u2068Y\u2069"
+
+
+def test_unrated_trials_have_one_panel_and_the_two_strengths_share_their_zero(folder):
+    study = read_study(folder(toml_of("BuckleJudge-v0", []) + "controls.rated = false"))
+    sketches = [sketch for _, sketch in frames(study)]
+    panels = [shape for shape in sketches[0].shapes if shape[:2] == ("box", WHITE) and shape[5] > 50]
+    assert len(panels) == 1
+    signed, unsigned = next(
+        [each.parts["scale", i][1] for i in (1, 2)] for each in sketches if ("scale", 1) in each.parts
+    )
+    assert (signed.centerx, signed.right) == (unsigned.left, unsigned.right)
