@@ -27,23 +27,23 @@ for each in people.design(count, rng):
                 episodes[episode] = replace(episode, steps=steps, judged=dict(zip(episode.judged, answers[-2:])))
     recordings.append(replace(each, episodes=tuple(map(episodes.get, each.episodes))))
 call(recordings[:2])
-start, used = time.perf_counter(), time.process_time()
+used = time.process_time()
 result = call(recordings)
 if call is ouenvs.fit:
     result.participant_parameters, result.trials
 peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
-print(json.dumps([time.perf_counter() - start, time.process_time() - used, peak]))
+print(json.dumps([time.process_time() - used, peak]))
 """
 
 
 def people() -> Table:
-    """Time and memory at 30 people, and at ten times as many."""
+    """CPU time and memory at 30 people, and at ten times as many."""
     rows = []
     for call, family in ("fit", "ou"), ("fit", "buckle"), ("summarise", "ou"):
         few, many = (
             json.loads(subprocess.check_output([sys.executable, "-c", _MEASURE, call, family, str(count)]))
             for count in (30, 300)
         )
-        ratio = f"{many[0] / few[0]:.1f} ({many[1] / few[1]:.1f})"
-        rows.append([f"`{call}`, {family}", duration(few[0]), duration(many[0]), ratio, f"{many[2]:.0f} MB"])
-    return ["Call", "30 people", "300 people", "Ratio (of CPU time)", "Memory at 300"], rows
+        times = duration(few[0]), duration(many[0]), f"{many[0] / few[0]:.1f}"
+        rows.append([f"`{call}`, {family}", *times, f"{many[1]:.0f} MB"])
+    return ["Call", "30 people", "300 people", "Ratio", "Memory at 300"], rows
