@@ -91,7 +91,7 @@ class HoldHabits:
             shares, holds = episode.steps["values"] / episode.arguments.get("bound", 100), holds_of(episode)
             count, visited = len(episode.arguments.get("holdable") or shares.T), set[int]()
             seen["idle"].append(not holds)
-            seen["wait"] += [max(hold.start, 1) for hold in holds[:1]]
+            seen["wait"] += [hold.start for hold in holds[:1]]
             for hold, following in zip(holds, [*holds[1:], None], strict=False):
                 seen["again" if hold.variable in visited else "first"].append(hold.stop - hold.start)
                 visited.add(hold.variable)
