@@ -144,7 +144,8 @@ def _played(participant: str, recordings: Sequence[Recording]) -> list[tuple[Epi
             counted = not episode.practice and episode.condition not in AIDED_OR_CUT_SHORT
             key = participant, episode.condition or NO_CONDITION, episode.family, counts[episode.family], counted
             ratings = {each.question: each.answer for each in recording.responses if each.episode == index}
-            found.append((episode, dict(zip(_KEYS, key, strict=True)), _joined(dict(episode.notes), ratings)))
+            notes = {f"note_{name}" if name in _KEYS else name: note for name, note in episode.notes.items()}
+            found.append((episode, dict(zip(_KEYS, key, strict=True)), _joined(notes, ratings)))
     return found
 
 
