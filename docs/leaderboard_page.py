@@ -11,12 +11,14 @@ from ouagents.benchmarking.scores import Benchmark, tables
 from ouagents.benchmarking.suite import Suite
 from ouagents.plots import plot_scores
 from ouenvs.storage import staged
-from ouenvs.terminal.shell import markdown_table
+from ouenvs.terminal.shell import format_setting, markdown_table
 
 SEED = 2027  # kept for this page: nothing is trained or tuned on it
 FEATURED = ("random", "round-robin", "greedy", "paced-greedy", "planner", "ppo-graph", "ppo")
 TOLD_THE_TRUTH, NOT_SIMPLE = ("oracle",), ("oracle", "planner", "ppo")
 ARGUMENTS = {"OUIntervene-v0": {"observer": "normative"}}
+STOCK = {"steps": 2_000_000, "view": "plain", "quiet_rewards": False, "n_envs": 256, "width": 64, "batch_size": 2048}
+STOCK |= {"n_epochs": 4, "learning_rate": 0.002, "gae_lambda": 0.9, "ent_coef": 0}
 UNRANKED = ("OUDiscoverLocal-v0",)
 LEAST_SPREAD = 0.1  # between the best and the worst score on a task that separates policies
 NOTES = {
@@ -54,9 +56,22 @@ Each policy plays a task with other arguments than those that it was trained or 
 
 {transfer}
 
-## The scale of each score
+## One network for any size
 
-A simple baseline is any policy that neither plans nor was trained.
+The steps that `ppo-graph` takes in `OUDiscover-v0`. It was trained with five variables alone.
+
+{sizes}
+
+## The room on each task
+
+A simple baseline is any policy that neither plans nor was trained, the [tuned ones](policies.md#tuned-baselines) too.
+Stock PPO is Stable-Baselines3's own network on the task's own observations, actions and rewards, after 2 million steps
+of one seed. Beside it is `random`, which is about where it starts. Its settings are the same for all tasks, but for
+the discount, the scale of rewards and the length of a rollout:
+
+```sh
+ouagents benchmark --train ppo --seeds 0 --seed {seed} --no-transfer {stock}
+```
 
 {scale}
 
@@ -109,7 +124,25 @@ def scale(suite: Suite, boards: dict[str, Any]) -> str:
         simple = [(score, policy) for policy, score in scores.items() if not policy.startswith(NOT_SIMPLE)]
         ends = [f"{entry.ceiling:.2f}", f"{entry.reference:.2f}", entry.reference_policy]
         lines.append([entry.name, f"{entry.episodes:,}", *ends, "{1}, {0:.2f}".format(*max(simple)) if simple else ""])
-    return markdown_table(["task", "episodes", "ceiling", "reference", "set by", "best simple baseline"], lines)
+        stock = boards.get("stock", {}).get(entry.name)
+        lines[-1] += ["", ""] if stock is None else [f"{entry.score(stock):.2f}", f"{scores['random']:.2f}"]
+    header = ["task", "episodes", "ceiling", "reference", "set by", "best simple baseline", "stock PPO", "random"]
+    return markdown_table(header, lines)
+
+
+def sizes(board: dict[str, Any]) -> str:
+    """`ppo-graph` against greedy, a row for each size."""
+    lines = [
+        [
+            " ".join(f"{name}={value}" for name, value in row["arguments"].items()),
+            f"{row['episodes']:,}",
+            f"{row['greedy']:.1f}",
+            f"{row['steps']:.1f}",
+            f"{row['steps_ratio']:.3f} ±{(row['steps_ratio_ci'][1] - row['steps_ratio_ci'][0]) / 2:.3f}",
+        ]
+        for row in board.get("rows", ())
+    ]
+    return markdown_table(["arguments", "episodes", "greedy", "ppo-graph", "÷ greedy"], lines)
 
 
 def section(name: str, board: dict[str, Any]) -> str:
@@ -139,6 +172,8 @@ def page(suite: Suite, boards: dict[str, Any]) -> str:
         name=suite.name,
         seed=SEED,
         scale=scale(suite, boards),
+        sizes=sizes(boards.get("sizes", {})),
+        stock=" ".join(f"--set {format_setting(*pair)}" for pair in STOCK.items()),
         left_out="\n".join(f"- {', '.join(names)}. {reason}" for reason, names in reasons.items()),
         sections="\n".join(section(name, boards[name]) for name in order if boards.get(name, {}).get("rows")),
         **parts,

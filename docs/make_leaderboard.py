@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from leaderboard_page import ARGUMENTS, FEATURED, SEED, TOLD_THE_TRUTH, write_page
+from leaderboard_page import ARGUMENTS, FEATURED, SEED, STOCK, TOLD_THE_TRUTH, write_page
 from threadpoolctl import threadpool_limits
 
 import ouagents
@@ -39,6 +39,8 @@ EPISODES = dict.fromkeys(("OUControl-v0", "OUControlBelief-v0"), 6000) | dict.fr
 SLOW_EPISODES = {"OUIdentify-v0": 500, "OUIntervene-v0": 500} | dict.fromkeys(
     ("OUDiscover-v0", "OUDiscoverLocal-v0", "OUDiscoverSlow-v0"), 2000
 )
+SIZES = [({"n": 3}, 10_000), ({"n": 4}, 5000), ({"n": 5}, 3000), ({"n": 6}, 2000), ({"n": 8}, 600)]
+SIZES += [({"n": 20, "max_parents": 3}, 100)]
 ANCHORS = ("greedy", "planner", "bayes", "random")  # a table's policies are paired with the first that it has
 
 
@@ -140,9 +142,28 @@ def people(data: Path | None) -> Board:
     return {"episodes": PEOPLE, "rows": rows}
 
 
+def sizes() -> Board:
+    """`ppo-graph` against greedy, on more and more variables."""
+    rows = []
+    for arguments, episodes in SIZES:
+        greedy, network = ouagents.compare(
+            "OUDiscover-v0", ["greedy", "ppo-graph"], episodes, SEED, **arguments
+        ).summary()
+        rows.append(network | {"arguments": arguments, "episodes": episodes, "greedy": greedy["steps"]})
+    return {"rows": rows}
+
+
+def stock(runs: Path) -> Board:
+    """Stable-Baselines3's own MLP, trained on each task's own observations and rewards."""
+    result = ouagents.benchmark(train="ppo", seeds=[0], seed=SEED, transfer=False, out=runs, settings=STOCK)
+    return {name: each["return"] for name, each in result.summary()[0]["tasks"].items()}
+
+
 def parse_options() -> argparse.Namespace:
     parser, listed = argparse.ArgumentParser(description=__doc__), partial(str.split, sep=",")
-    parser.add_argument("--tasks", type=listed, help="Only these, with commas: ids, 'suite', 'people' or 'none'.")
+    parser.add_argument(
+        "--tasks", type=listed, help="Only these, with commas: ids, 'suite', 'people', 'sizes', 'stock' or 'none'."
+    )
     parser.add_argument("--policies", type=listed, help="Only these, with commas.")
     parser.add_argument(
         "--missing", action="store_true", help="Only rows that are absent, or whose network or task changed."
@@ -152,6 +173,7 @@ def parse_options() -> argparse.Namespace:
         "--fix-references", action="store_true", help="Then set the suite's scale. It changes all scores."
     )
     parser.add_argument("--workers", type=int, help="Processes. By default, one for each usable core.")
+    parser.add_argument("--runs", type=Path, default=Path("runs/stock-ppo"), help="Where stock PPO is trained.")
     parser.add_argument("--data", type=Path, help="The authors' ppt_data_cvct.RData. By default it is downloaded.")
     return parser.parse_args()
 
@@ -159,12 +181,13 @@ def parse_options() -> argparse.Namespace:
 def main() -> None:
     options, suite, file = parse_options(), Suite.load(), DOCS / "leaderboard.json"
     stored, ids = json.loads(file.read_bytes()), set()
-    for typed in options.tasks or [*ouenvs.IDS, "people"]:
-        groups = {"suite": [task.id for task in suite.tasks], "people": ["people"], "none": []}
+    extras = {"people": partial(people, options.data), "sizes": sizes, "stock": partial(stock, options.runs)}
+    for typed in options.tasks or [*ouenvs.IDS, *extras]:
+        groups = {"suite": [task.id for task in suite.tasks], "none": []} | {name: [name] for name in extras}
         ids.update(groups[typed] if typed in groups else [ouenvs.checked_id(typed)])
     names = [name for name in ouenvs.IDS if name in ids] + [each.name for each in suite.transfer if each.id in ids]
     boards = {
-        name: stored[name] for name in ("people", *ouenvs.IDS, *(t.name for t in suite.transfer)) if name in stored
+        name: stored[name] for name in (*extras, *ouenvs.IDS, *(t.name for t in suite.transfer)) if name in stored
     }
 
     def save(name: str, board: Board) -> None:
@@ -176,8 +199,9 @@ def main() -> None:
         save(names[index], result[0])
         print(f"{names[index]}: {result[1]:.0f} s", file=sys.stderr)
 
-    if "people" in ids and options.policies is None and not (options.missing and "people" in boards):
-        save("people", people(options.data))
+    for name, make in extras.items():
+        if name in ids and options.policies is None and not (options.missing and name in boards):
+            save(name, make())
     if calls := [partial(measure, name, suite, boards.get(name, {}), options) for name in names]:
         finish(calls, keep, file, options.workers, None, lambda index: None)
     if options.fix_references:

@@ -31,6 +31,15 @@ def test_a_shipped_policy_scores_within_its_published_interval(env_id):
     assert json.loads((SHIPPED / env_id / "card.json").read_text())["command"].startswith(f"ouagents train {env_id}")
 
 
+@pytest.mark.parametrize("env_id", sorted({path.name for path in SHIPPED.iterdir()} - {*IDS, "ppo-graph"}))
+def test_a_shipped_graph_network_scores_as_published_on_other_episodes(env_id):
+    published = {row["policy"]: row["return"] for row in PUBLISHED[env_id]["rows"]}
+    returns = ouagents.evaluate(env_id, "ppo", PUBLISHED[env_id]["episodes"] // 8, seed=5)["return"]
+    assert returns.mean() == pytest.approx(published["ppo"], abs=3.5 * returns.sem())
+    assert published["ppo"] >= published["paced-greedy"]
+    assert json.loads((SHIPPED / env_id / "card.json").read_text())["command"].startswith(f"ouagents train {env_id}")
+
+
 def test_shipped_policies_need_neither_pickle_nor_torch():
     code = f"""
 import sys
