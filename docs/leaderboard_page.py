@@ -66,8 +66,8 @@ The steps that `ppo-graph` takes in `OUDiscover-v0`. It was trained with five va
 
 A simple baseline is any policy that neither plans nor was trained, the [tuned ones](policies.md#tuned-baselines) too.
 Stock PPO is Stable-Baselines3's own network on the task's own observations, actions and rewards, after 2 million steps
-of one seed. Beside it is `random`, which is about where it starts. Its settings are the same for all tasks, but for
-the discount, the scale of rewards and the length of a rollout:
+of one seed. Beside it is `random`, which is about where it starts; but in `OUIdentifyShort-v0` that has an observer's
+answers. Its settings are the same for all tasks, but for the discount, the scale of rewards and the rollout's length:
 
 ```sh
 ouagents benchmark --train ppo --seeds 0 --seed {seed} --no-transfer {stock}

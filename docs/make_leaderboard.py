@@ -33,14 +33,14 @@ DOCS = Path(__file__).parent
 Board = dict[str, Any]
 # For the ids outside the suite. Slow policies play the first episodes of the same list, and are paired with those.
 USUAL, USUAL_SLOW, PEOPLE = 2000, 100, 10_000
-EPISODES = dict.fromkeys(("OUControl-v0", "OUControlBelief-v0"), 6000) | dict.fromkeys(
+EPISODES = dict.fromkeys(("OUControl-v0", "OUControlBelief-v0"), 1500) | dict.fromkeys(
     ("OUDiscover-v0", "OUDiscoverLocal-v0", "OUDiscoverSlow-v0", "BuckleStream-v0", "BuckleJudge-v0"), 10_000
 )
-SLOW_EPISODES = {"OUIdentify-v0": 500, "OUIntervene-v0": 500} | dict.fromkeys(
-    ("OUDiscover-v0", "OUDiscoverLocal-v0", "OUDiscoverSlow-v0"), 2000
-)
+SLOW_EPISODES = dict.fromkeys(("OUDiscover-v0", "OUDiscoverLocal-v0", "OUDiscoverSlow-v0"), 2000)
+SLOW_EPISODES |= {"OUIdentifyShort-v0": 4000, "OUTeach-v0": 1000}
 SIZES = [({"n": 3}, 10_000), ({"n": 4}, 5000), ({"n": 5}, 3000), ({"n": 6}, 2000), ({"n": 8}, 600)]
 SIZES += [({"n": 20, "max_parents": 3}, 100)]
+EPISODES |= dict.fromkeys(("OUIntervene-v0", "OUIdentify-v0"), 300)  # all policies learn everything there
 ANCHORS = ("greedy", "planner", "bayes", "random")  # a table's policies are paired with the first that it has
 
 
