@@ -16,9 +16,10 @@ from timing import Table, actions_for, best, duration, rate, timer
 def policies() -> Table:
     """Each policy's time for one decision, alone and in a batch, environment included."""
     rows = []
-    for env_id in ("OUDiscover", "OUDiscoverLarge", "OUControlBelief", "BuckleStream", "BuckleExperiment"):
+    in_full, dear = ("OUDiscover", "OUControlBelief", "BuckleStream", "BuckleExperiment"), ("greedy", "planner", "ppo")
+    for env_id in (*in_full, "OUDiscoverLarge", "OUDiscoverRemote", "OUDiscoverThreshold", "OUControlWide"):
         for name in ouagents.policy_names(gym.make(f"{env_id}-v0")):
-            if env_id != "OUDiscoverLarge" or name in ("greedy", "planner", "ppo"):
+            if env_id in in_full or name in dear:
                 many = 16 if name == "planner" and "Discover" in env_id else 256
                 rates = best({lanes: _deciding(f"{env_id}-v0", name, lanes) for lanes in (1, many)}, 3)
                 rows.append([f"`{env_id}-v0`", name, *(duration(1 / each) for each in rates.values())])

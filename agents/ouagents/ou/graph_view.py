@@ -9,6 +9,7 @@ import numpy as np
 import ouenvs
 from ouagents.environments import AnyEnv
 from ouagents.ou.beliefs import Beliefs
+from ouagents.ou.expected_gain import Outlook
 from ouagents.ou.lookahead import Lookahead
 from ouagents.ou.menu import Menu
 from ouagents.ou.sliders import SliderReader, lanes_last, reach
@@ -46,7 +47,10 @@ class SliderGraphView(SliderReader, GraphView):
         self.beliefs.watch(obs, began, stepped)
 
     def features(self, obs: Array) -> Array:
-        """Until the end, arrays have the lanes last, which NumPy is quickest with."""
+        """The constants bring each feature to about ±1. Saved policies rely on them, and on the features' order.
+
+        Until the end, arrays have the lanes last, which NumPy is quickest with.
+        """
         self.obs, values = obs, np.ascontiguousarray(obs[:, self.parts["values"]].T)
         outlook = self.lookahead.outlook(lanes_last(self.beliefs.learner, self.lanes), obs, self.lanes)
         self.beliefs.start(self.forecaster, obs, self.lanes)
@@ -65,7 +69,7 @@ class SliderGraphView(SliderReader, GraphView):
                 column[...] = feature
         return rows
 
-    def _graph(self, obs: Array, values: Array, outlook: Any) -> tuple[list[Array], list[Array]]:
+    def _graph(self, obs: Array, values: Array, outlook: Outlook) -> tuple[list[Array], list[Array]]:
         """The (n, lanes) features of variables, and the (effect, cause, lanes) ones of links."""
         n, largest = len(values), max(map(abs, self.settings.strengths))
         mean, variance, alignment, lead, taught = square = np.zeros((5, n, *values.shape), np.float32)
@@ -85,10 +89,10 @@ class SliderGraphView(SliderReader, GraphView):
         pull, best = (mean * values).sum(1), outlook.now.max(0) + 0.02
         of_variables = [
             abs(values) * 2 - 1,
-            np.clip(pull * values, -2, 2),
+            np.clip(pull * values, -2, 2),  # positive where its causes keep it on its side
             np.minimum(abs(pull), 2),
             doubt.clip(max=1.5),
-            np.exp(outlook.doubt - outlook.doubt.max(0)),
+            (is_worst := np.exp(outlook.doubt - outlook.doubt.max(0))),  # 1 for the one that a race waits for
             outlook.now / best,
             np.minimum(outlook.following / best, 3),
             np.log(self.beliefs.hidden_odds(obs).T + 0.02) / 3 + 1.3,
@@ -96,19 +100,19 @@ class SliderGraphView(SliderReader, GraphView):
         unsure = np.log(variance / largest**2 * 1e4 + 1) / 6
         of_links = [
             abs(mean),
-            mean * values * effect,
-            mean * mean.swapaxes(0, 1),
+            mean * values * effect,  # whether it pushes its effect outward
+            mean * mean.swapaxes(0, 1),  # the sign of a loop of two
             unsure,
             unsure * abs(values),
             unsure * abs(effect),
-            unsure * of_variables[4][:, None],
+            unsure * is_worst[:, None],
             alignment * values,
             lead,
             taught,
         ]
         return of_variables, of_links
 
-    def _moves(self, values: Array, outlook: Any, forecast: ouenvs.Forecast) -> tuple[list[Any], list[Array]]:
+    def _moves(self, values: Array, outlook: Outlook, forecast: ouenvs.Forecast) -> tuple[list[Any], list[Array]]:
         """The (lanes,) features of the whole, and the (moves, lanes) ones of moves. Move 0 watches."""
         n, owners, holds = len(values), self.menu.variables, (self.menu.variables >= 0)[:, None]
         positions, strides = self.menu.moves[1:, :, None]
@@ -122,6 +126,7 @@ class SliderGraphView(SliderReader, GraphView):
         gain = np.where(positions == 0, outlook.scores[-1], gain)
         of_whole = [np.log(best + 1e-3) / 2, *np.tanh(np.broadcast_arrays(*costs))]
         of_moves = [holds, abs(aim), aim * start, abs(step), np.tanh(2 * self.costs), (gain - best) / (best + 0.02) * 4]
+        # At each checkpoint, how far a move falls short of the best one, as a share of what the best one achieves.
         for doubt in forecast.doubt, forecast.fine_doubt:
             now, *later = np.ascontiguousarray(doubt.transpose(1, 2, 0))
             of_whole.append(np.log(now[0] / n + 0.01) / 2)
