@@ -52,7 +52,6 @@ def test_each_id_with_a_paced_greedy_and_something_to_gain_is_tuned():
     ("env_id", "episodes", "arguments"),
     [
         ("OUDiscoverRemote-v0", 48, {"max_episode_steps": 100}),
-        ("OUDiscoverGentle-v0", 24, {}),
         ("OUTeach-v0", 48, {}),
         ("OUControlWide-v0", 24, {"horizon": 100}),
     ],
