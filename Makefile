@@ -41,5 +41,5 @@ benchmark: .venv-benchmark/ready
 
 .venv-%/ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet --constraint constraints.txt --editable ".$(EXTRAS_$*)"
+	.venv-$*/bin/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".$(EXTRAS_$*)"
 	touch $@
