@@ -1,6 +1,7 @@
 """Scripted policies that intervene on an OU network to learn it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,7 +24,7 @@ class Explorer(SliderReader, Scripted):
         super().__init__(env, seed)
         self.n, self.answers = self.settings.n, self.env.action_parts.get("answers")
 
-    @property
+    @cached_property
     def hand_count(self) -> int:
         """The most hands that it uses in any lane. A held variable tells nothing, so half are left free."""
         return 1 if self.env.choices is not None else max(min(int(np.max(self.settings.hands)), self.n // 2), 1)

@@ -69,7 +69,7 @@ class ExpectedGain:
         weights = np.exp(np.maximum(log_weights, -40))
         total = weights.sum(1, keepdims=True)
         weights /= total
-        mean, square = np.split(self.powers @ weights, 2, axis=1)
+        mean, square = (self.powers @ weights).reshape(len(weights), 2, -1, lanes).swapaxes(0, 1)
         variance = np.maximum(square - mean * mean, 0)
 
         def per_effect(array: Array) -> Array:
@@ -91,7 +91,7 @@ class ExpectedGain:
 
         pull, unsure, _ = spread(values)
         now = per_effect(nats(unsure, drift(values[effects, None], pull)))
-        drifted = np.clip(drift(values, per_effect(pull)), -1, 1)
+        drifted = _clip(drift(values, per_effect(pull)), -1, 1)
         pull, unsure, weighted = spread(drifted)
         aim = drift(drifted[effects, None], pull)
         covariance, base = self.strengths.T @ weighted, nats(unsure, aim)
@@ -99,7 +99,7 @@ class ExpectedGain:
         scores = np.empty((2 * n + 1, lanes), np.float32)
         scores[-1] = now.sum(0) + base.sum((0, 1))
         for down, direction in enumerate((1, -1)):
-            shift = (np.clip(direction * limit, values - step, values + step) - drifted)[self.causes]
+            shift = (_clip(direction * limit, values - step, values + step) - drifted)[self.causes]
             moved = unsure + shift * (2 * covariance + shift * variance)
             change = nats(moved, aim + omega * mean * shift) - base
             scores[down:-1:2] = scores[-1] - now + change.reshape(-1, lanes)[self.by_cause].sum(1)
@@ -113,7 +113,7 @@ class ExpectedGain:
 
 def seen_share(aim: Array, precision: Any) -> Array:
     """About how much of its information a Gaussian step keeps, when it heads for `aim` and is censored at ±1."""
-    return np.clip(0.82 - 0.25 * ((np.abs(aim) - 1) * precision), 0.02, 1)
+    return _clip(0.82 - 0.25 * ((np.abs(aim) - 1) * precision), 0.02, 1)
 
 
 def within_reach(scores: Array, settings: Any) -> Array:
@@ -121,3 +121,8 @@ def within_reach(scores: Array, settings: Any) -> Array:
     if settings.holdable is not None:
         scores[:-1][~settings.can_hold.repeat(2)] = scores[-1]
     return scores
+
+
+def _clip(x: Any, low: Any, high: Any) -> Array:
+    """`np.clip`, whose checks take longer than this does on a small batch."""
+    return np.minimum(np.maximum(x, low), high)

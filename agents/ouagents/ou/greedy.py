@@ -64,6 +64,12 @@ class Greedy(Explorer):
         super().__init__(env, seed)
         self.lookahead = Lookahead(self, self.own_observer(fewest_lanes(env), by_effect=True))
         self.asks_judge = bool(self.answers) and not self.settings.hidden  # one observer then serves both ends
+        settings, moves = self.settings, np.arange(2 * self.n + 1)[:, None]
+        self.holds_at_bounds = np.where(moves < 2 * self.n, moves // 2, -1), 1 - 2 * (moves % 2)
+        self.moves = self.holding(*self.holds_at_bounds)
+        is_simple = self.hand_count == 1 and settings.holdable is None and settings.shapes == ("linear",)
+        is_free = is_simple and not (np.any(settings.hold_cost) or np.any(settings.move_cost) or self.lookahead.assumed)
+        self._free = settings if is_free else None
 
     def remember(self, lanes: int) -> dict[str, Any]:
         kept = super().remember(lanes)
@@ -76,12 +82,15 @@ class Greedy(Explorer):
 
     def hold(self, obs: Array, memory: Memory) -> Array:
         lanes = needed_lanes(memory.needed)
+        if self.settings is self._free:  # the same choice, without the weighing
+            outlook = self.lookahead.outlook(lanes_last(memory.observer, lanes), obs[lanes], lanes)
+            return spread(self.moves[outlook.scores.argmax(0)], lanes, len(obs))
         return spread(self.holding(*self.best_holds(memory, obs[lanes], lanes)), lanes, len(obs))
 
     def best_holds(self, memory: Memory, obs: Array, lanes: Lanes) -> tuple[Array, Array]:
         """For some lanes and their observations: (lanes, hands) variables, or −1 for none, and positions."""
         settings, pace, rows = self.settings, self.pace, np.arange(len(obs))
-        is_priced = pace.thrift and np.any(settings.move_cost)
+        is_priced = pace.thrift and np.count_nonzero(settings.move_cost)
         strides = sorted({min(each, pace.stride) for each in _PRICED_STRIDES}) if is_priced else [pace.stride]
         log_weights, effects = lanes_last(memory.observer, lanes), memory.observer.hypotheses.effects
         owners = np.arange(2 * self.n * len(strides)) // 2 % self.n
@@ -89,12 +98,17 @@ class Greedy(Explorer):
         for hand in range(self.hand_count):
             outlooks = [self.lookahead.outlook(log_weights, obs, lanes, each, pace.reach) for each in strides]
             weighed = [self._weigh(outlook, obs, lanes, each) for outlook, each in zip(outlooks, strides, strict=True)]
-            worth, aims = map(np.concatenate, zip(*weighed, strict=True)) if is_priced else weighed[0]
+            worth, aims = weighed[0]
+            if is_priced:
+                worth, aims = map(np.concatenate, zip(*(np.broadcast_arrays(*each) for each in weighed), strict=True))
             if hand:
                 worth = np.where((owners[:, None, None] == variables).any(-1), -1, worth)
             move = worth.argmax(0)
             is_idle = (worth[move, rows] < 0) | (hand >= of_lanes(settings.hands, lanes))
-            variables[:, hand], positions[:, hand] = np.where(is_idle, -1, owners[move]), aims[move, rows]
+            variables[:, hand], positions[:, hand] = (
+                np.where(is_idle, -1, owners[move]),
+                aims[move, rows % aims.shape[1]],
+            )
             if hand + 1 < self.hand_count:  # for the next hand this variable is in its place, and teaches no more
                 obs, held = obs.copy(), np.flatnonzero(~is_idle)
                 obs[held, self.parts["values"].start + owners[move[held]]] = positions[held, hand]
@@ -107,17 +121,18 @@ class Greedy(Explorer):
         """(2n, lanes) the nats that each hold is worth over watching, less its costs; and its position."""
         settings, pace = self.settings, self.pace
         worth = outlook.scores[:-1] - outlook.scores[-1]
-        aims = np.broadcast_to(outlook.positions, worth.shape)
+        aims = outlook.positions
         prices = [
             pace.thrift * math.log(2) * of_lanes(each, lanes) for each in (settings.hold_cost, settings.move_cost)
         ]
-        if stride < 2 or np.any(prices[1]):
+        if stride < 2 or np.count_nonzero(prices[1]):
             values = obs[:, self.parts["values"]].T.repeat(2, 0)
             step = np.clip(aims - values, -stride, stride)
             worth -= prices[1] * np.minimum(abs(step), reach(settings, lanes)) ** 2
             aims = aims if stride == pace.stride and pace.keep > 1 else values + step  # one that is kept goes on
         worth -= prices[0] + pace.least_gain * math.log(2)
-        worth[~settings.can_hold.repeat(2)] = -np.inf
+        if settings.holdable is not None:
+            worth[~settings.can_hold.repeat(2)] = -np.inf
         return worth, aims
 
 

@@ -39,9 +39,7 @@ class RolloutPlanner(Greedy):
             model["max_parents"] = None
         self.imagined = ouenvs.TaskVectorEnv("OUIntervene-v0", self.group * candidates * futures, **model)
         self.followed = [name for name in self.imagined.adjustable if name in (*model, "hands", "hand_speed")]
-        moves = np.arange(2 * self.n + 1)[:, None]
-        holds = np.where(moves < 2 * self.n, moves // 2, -1), 1 - 2 * (moves % 2)
-        self.moves, self.imagined_moves = self.holding(*holds), SliderReader(self.imagined).holding(*holds)
+        self.imagined_moves = SliderReader(self.imagined).holding(*self.holds_at_bounds)
         seeds = self.rng.integers(2**62, size=(self.group, 1, futures))
         self.imagined.reset(seed=np.repeat(seeds, candidates, 1).ravel().tolist())
 

@@ -1,5 +1,6 @@
 """What the policies of all OU tasks share: reading the sliders, and imagining networks."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ class SliderReader(Reader):
         """Whether the aim is to make the env's observer sure: the task has neither answers nor a band."""
         return "answers" not in self.env.action_parts and "band" not in self.parts
 
-    @property
+    @cached_property
     def holdable(self) -> Array:
         """The numbers of the variables that an action can hold."""
         return np.flatnonzero(self.settings.can_hold)[: None if "grips" in self.env.action_parts else 1]
@@ -31,14 +32,14 @@ class SliderReader(Reader):
         """Continuous actions, from (lanes, hands) variables, or −1 for none, and shares of the bound."""
         grips, aims = np.zeros((2, len(variables), self.settings.n + 1), np.float32)
         place = np.arange(len(variables))[:, None], variables.astype(np.intp, copy=False)
-        grips[place], aims[place] = 1, np.clip(positions, -1, 1)
+        grips[place], aims[place] = 1, positions
         return self.actions(grips=grips[:, :-1], positions=aims[:, :-1])
 
     def heading(self, variables: Array, positions: Array, strides: Any, obs: Array) -> Array:
         """The same, with moves of at most `strides` from the values in `obs`; also where an action is a move of X."""
         now = np.take_along_axis(obs[:, self.parts["values"]], variables.astype(np.intp, copy=False), 1)
         if "grips" in self.env.action_parts:
-            return self.holding(variables, np.clip(positions, now - strides, now + strides))
+            return self.holding(variables, np.clip(positions, now - strides, now + strides).clip(-1, 1))
         grip, moves = variables == 0, np.clip(positions - now, -strides, strides)
         longest = of_lanes(self.settings.hand_speed / self.settings.bound, axes=1)
         return self.actions(grip=grip, move=np.where(grip, np.clip(moves / longest, -1, 1), 0))

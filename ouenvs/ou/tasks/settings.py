@@ -90,7 +90,7 @@ class SliderSettings(OUModel):
     @property
     def can_hold(self) -> NDArray[np.bool_]:
         """(n,) which variables can be held."""
-        return np.isin(range(self.n), range(self.n) if self.holdable is None else self.holdable)
+        return np.array([self.holdable is None or i in self.holdable for i in range(self.n)])
 
     def _checked_networks(self, name: str, value: Any) -> NDArray[np.float64]:
         """Networks that this task can run."""
