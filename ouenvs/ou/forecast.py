@@ -60,11 +60,11 @@ class Forecaster:
         omegas, sigmas = np.divmod(range(space.pairs), len(model.sigmas))
         bound = float(observer.current.bound.max())
         points = ((np.arange(compiled.SHAPE_POINTS) + 0.5) * 2 / compiled.SHAPE_POINTS - 1) * bound
-        integers = {
+        integers: dict[str, ArrayLike] = {
             "causes": space.causes,
             "depth": space.depth,
             "members": space.members,
-            "pair": np.arange(space.size) // (space.size // space.pairs),
+            "pair": space.pair,
             "pair_omegas": omegas,
             "pair_sigmas": sigmas,
             "link_slots": slots,

@@ -85,6 +85,11 @@ class Hypotheses:
     def link(self) -> NDArray[np.int32]:
         return self._tree[:, 1]
 
+    @property
+    def pair(self) -> NDArray[np.intp]:
+        """(configurations,) the number of each one's pair of ω and σ."""
+        return np.arange(self.size) // (self.size // self.pairs)
+
     @cached_property
     def members(self) -> NDArray[np.int16]:
         """(deepest, configurations) all the links of each configuration, filled up with `no_link`."""

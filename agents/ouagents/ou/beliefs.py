@@ -121,7 +121,7 @@ class Beliefs:
         slots, kinds = np.divmod(space.members.T, space.kinds)
         options = np.zeros((space.size, space.slots + 1), np.intp)
         np.put_along_axis(options, slots, kinds + 1, -1)
-        return options[:, :-1] + (np.arange(space.size) // (space.size // space.pairs) * (1 + space.kinds))[:, None]
+        return options[:, :-1] + (space.pair * (1 + space.kinds))[:, None]
 
 
 class TrueBeliefs(Beliefs):

@@ -35,7 +35,7 @@ class RichGain:
         mend = "use fewer lags or shapes, a lower max_parents, or observer='local'"
         checks.fits_in_memory(f"looking ahead on {model.n} variables", 4 * inputs**2 * (size + 4096 * model.n), mend)
 
-        omega, sigma = np.divmod(np.arange(size) // (size // hypotheses.pairs), len(model.sigmas))
+        omega, sigma = np.divmod(hypotheses.pair, len(model.sigmas))
         coefficients = np.zeros((*self.shape, size), np.float32)
         slot, level, form = np.unravel_index(hypotheses.members, (self.shape[0], len(model.levels), self.shape[1]))
         coefficients[slot, form, np.arange(size)] = np.take(model.levels, level)
