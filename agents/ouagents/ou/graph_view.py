@@ -152,7 +152,7 @@ class SliderGraphView(SliderReader, GraphView):
             belief = self.link_belief(self.beliefs.belief[self.lanes])
             actions[:, answers] = self.settings.answer_positions[belief.argmax(-1)]
             if self.outer is None:
-                is_last = self.column(self.obs, "time_left") * self.settings.horizon < 1.5
+                is_last = self.column(self.obs, "time_left") * of_lanes(self.settings.horizon, self.lanes) < 1.5
                 self.expected_reward = (
                     is_last * (belief.max(-1).mean(1) - 1) - self.costs[output, np.arange(len(output))]
                 )
