@@ -35,6 +35,7 @@ def read_study(place: str | Path, name: str | None = None) -> Study:
             raise ValueError(f'language must be a tag such as "de" or "zh-Hans", not {language!r}')
         parts = PartReader(folder, between, within, top.table("lists")).read(top.tables("parts"))
         end, stopped = (folder.markdown(top, key, "") for key in ("end", "stopped"))
+        setup = read_setup(top, folder)  # it may name a file, which `files` and `digest` must have
         return Study(
             name=name or file.resolve().parent.name,
             file=file,
@@ -43,7 +44,7 @@ def read_study(place: str | Path, name: str | None = None) -> Study:
             images=folder.images,
             title=top.get("title", str, "Study"),
             language=language,
-            setup=read_setup(top, folder),
+            setup=setup,
             between=between,
             within=within,
             parts=parts,

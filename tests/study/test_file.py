@@ -137,6 +137,15 @@ def test_a_task_of_ones_own_is_found_in_the_folder(folder):
     assert Checked(study).stage.game(trial, print, title="").settings.horizon == 7 and len(study.files) == 2
 
 
+def test_a_task_that_is_named_at_the_top_is_copied_and_hashed(command, folder, tmp_path):
+    toml = 'id = "top.py"\n[[parts]]\nkind = "trials"\n'
+    code = "import ouenvs\nouenvs.register('AtTheTop-v0', 'OUIdentify-v0')\n"
+    digest = read_study(source := folder(toml, top_py=code)).digest
+    assert command("study", "new", tmp_path / "copy", "--from", source)[0] == 0
+    assert (tmp_path / "copy" / "top.py").read_text() == code
+    assert read_study(folder(toml, top_py=code + "# edited\n")).digest != digest
+
+
 def test_the_example_is_simulated_summarised_and_fitted(command, tmp_path):
     out = tmp_path / "simulated"
     assert command("study", "simulate", EXAMPLE, "--model", "local", "--people", 2, "--out", out)[0] == 0
