@@ -15,7 +15,10 @@ from ouenvs.study.parts import SETUP_KEYS, PartReader, checked_name, read_setup
 from ouenvs.study.table import Table, about
 
 _KEYS = ("title", "language", "between", "within", "lists", "parts", "end", "stopped", "bonus", "online")
-_NOTES = ("trial", "part", "repeated", "study", "began", "ended", "seconds", "points", "front", "device", "delay_ms")
+_NOTES = (
+    *("trial", "part", "repeated", "study", "began", "ended", "seconds", "points"),
+    *("front", "device", "delay_ms", "worst_delay_ms"),
+)
 _MOST_CELLS, _MOST_AT_ONCE = 1000, 300
 
 
