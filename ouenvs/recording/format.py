@@ -60,7 +60,7 @@ class Recorder:
         resume: bool = False,
         durable: bool = True,
     ) -> None:
-        self.folder, self.participant, self.hindrance = Path(folder), _participant(participant), ""
+        self.folder, self.participant, self.hindrance = Path(folder), participant_name(participant), ""
         self._durable, details = durable, as_json("details", details or {})
         taken = FileExistsError(f"{self.folder} is not empty, and is never overwritten: choose a new folder")
         names = [path.name for path in self.folder.iterdir()] if self.folder.exists() else []
@@ -261,15 +261,13 @@ def participant_folder(root: str | Path, participant: str) -> Path:
         The path, which is not made.
     """
     name = re.sub(
-        r"[^\w-]",
-        lambda sign: "".join(f"%{byte:02X}" for byte in sign[0].encode()),
-        _participant(participant),
+        r"[^\w-]", lambda sign: "".join(f"%{byte:02X}" for byte in sign[0].encode()), participant_name(participant)
     )
     if not 0 < len(name.encode()) <= 200:
         raise ValueError(f"the participant's name {participant!r} is empty or too long to name a folder")
     return Path(root) / f"participant-{name}"
 
 
-def _participant(name: str) -> str:
+def participant_name(name: str) -> str:
     """One spelling of each accent, so that a name typed again finds its recording."""
     return unicodedata.normalize("NFC", plain_text("participant", name))

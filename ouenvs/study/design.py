@@ -152,6 +152,7 @@ class Online:
 
     id_parameter: str
     require_id: bool
+    allowed_ids: frozenset[str] | None
     keep_parameters: tuple[str, ...]
     completion_code: str
     completion_url: str

@@ -17,7 +17,7 @@ from ouenvs.play.web.line import Line
 from ouenvs.play.web.site import Site
 from ouenvs.play.web.writer import Writer
 from ouenvs.recording.episode import LONGEST_TEXT
-from ouenvs.recording.format import DESCRIPTION, participant_folder
+from ouenvs.recording.format import DESCRIPTION, participant_folder, participant_name
 from ouenvs.recording.journal import Event
 from ouenvs.study import phrases
 from ouenvs.study.dashboard import Dashboard
@@ -58,6 +58,9 @@ class Reception:
             participant = self._participant(key, parameters)
             folder = participant_folder(self._root, participant)
         except ValueError:
+            return await browser.tell(*phrases.NO_ID)
+        allowed = self._study.online.allowed_ids
+        if not (allowed is None or participant_name(participant) in allowed or (folder / DESCRIPTION).exists()):
             return await browser.tell(*phrases.NO_ID)
         # Nothing is awaited between a check and the taking of the seat, so two tabs cannot both get it.
         while True:

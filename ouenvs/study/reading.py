@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from ouenvs import checks
 from ouenvs.core.family import experiments
 from ouenvs.recording.episode import plain_text
+from ouenvs.recording.format import participant_folder, participant_name
 from ouenvs.study.design import Bonus, Online, Setup, Study
 from ouenvs.study.folder import STUDY_FILE, Folder
 from ouenvs.study.parts import SETUP_KEYS, PartReader, checked_name, read_setup
@@ -94,11 +95,25 @@ def _online(table: Table) -> Online:
     for key in "completion_url", "stopped_url":
         if texts[key] and urlsplit(texts[key]).scheme not in ("http", "https"):
             raise ValueError(f"online.{key} must begin with https://, not {texts[key]!r}")
+    allowed = _allowed_ids(table)
+    is_paid = bool(texts["completion_code"] or texts["completion_url"])
     return Online(
         id_parameter=table.get("id_parameter", str, "PROLIFIC_PID"),
-        require_id=table.get("require_id", bool, bool(texts["completion_code"] or texts["completion_url"])),
+        require_id=table.get("require_id", bool, is_paid) or allowed is not None,
+        allowed_ids=allowed,
         keep_parameters=table.listed("keep_parameters", str, ("STUDY_ID", "SESSION_ID")),
         at_once=table.count("at_once", 100, _MOST_AT_ONCE),
         places=table.count("places", 2000, 10**4),
         **texts,
     )
+
+
+def _allowed_ids(table: Table) -> frozenset[str] | None:
+    if (ids := table.listed("allowed_ids", str, None)) is None:
+        return None
+    if not ids:
+        raise ValueError("online.allowed_ids is empty, so nobody could take part: list the ids, or leave it out")
+    with about("online.allowed_ids"):
+        for each in ids:
+            participant_folder("", each.strip())  # refuses one that could not be recorded
+    return frozenset(participant_name(each.strip()) for each in ids)

@@ -237,6 +237,15 @@ def test_it_listens_on_loopback_and_only_to_its_own_pages(server):
     assert "change --port" in line
 
 
+def test_with_a_list_of_ids_no_other_can_begin(tmp_path):
+    study_in(tmp_path, STUDY.replace('"N0PE"', '"N0PE", allowed_ids = [" Zo\\u00EB "], require_id = false'))
+    with Server("study", "serve", tmp_path) as server:
+        for other in "Zoe", None:
+            Visitor(server, other).see("link is incomplete")
+        Visitor(server, "Zoe\N{COMBINING DIAERESIS}").see("Consent").leave()
+    assert [each.name for each in tmp_path.glob("recordings/participant-*")] == ["participant-Zo\u00eb"]
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGKILL")
 def test_a_crowd_is_balanced_and_capped_and_a_kill_loses_nothing(tmp_path):
     def conditions():
