@@ -1,4 +1,4 @@
-"""Pictures and text of a `Scene`. Only `scene` can be imported without loading pygame."""
+"""Pictures and text of a `Scene`. Only `scene`, `words` and `colours` can be imported without loading pygame."""
 
 import os
 

@@ -2,49 +2,20 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
-from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pygame
 from pygame import FRect, Vector2
 
+from ouenvs.drawing.colours import INK, PAPER, RULE, SOFT, WHITE, Colour
+from ouenvs.drawing.fonts import lettering
 from ouenvs.drawing.scene import Array, Part
 from ouenvs.drawing.words import UNCHANGED, Words
 
 WIDTH, HEIGHT, GAP = 960, 600, 10
-Colour = tuple[int, int, int]
 Result = TypeVar("Result")
 Point = Sequence[float] | Vector2
-
-PAPER, WHITE, RULE, GREY, SOFT, INK = (
-    (238, 241, 245),
-    (255, 255, 255),
-    (214, 219, 226),
-    (156, 164, 176),
-    (92, 101, 115),
-    (27, 33, 43),
-)
-# Okabe and Ito's colours, which stay apart in every common kind of colour blindness. None carries a meaning alone.
-ORANGE, SKY, GREEN, PINK, YELLOW, BLUE, RED = (
-    (230, 159, 0),
-    (86, 180, 233),
-    (0, 158, 115),
-    (204, 121, 167),
-    (240, 228, 66),
-    (0, 114, 178),
-    (213, 94, 0),
-)
-TINTS = (SKY, ORANGE, GREEN, PINK, BLUE, RED)
-
-
-@lru_cache(1024)
-def mix(colour: Colour, share: float, behind: Colour = WHITE) -> Colour:
-    """A colour at some opacity."""
-    red, green, blue = (round(back + share * (front - back)) for front, back in zip(colour, behind, strict=True))
-    return red, green, blue
 
 
 def stack(box: FRect, *heights: float) -> list[FRect]:
@@ -60,37 +31,6 @@ def columns(box: FRect, count: int, gap: float = GAP) -> list[FRect]:
     """Cut a box into equal columns."""
     width = (box.w - gap * (count - 1)) / count
     return [FRect(box.x + i * (width + gap), box.y, width, box.h) for i in range(count)]
-
-
-def font_file(bold: bool) -> Path:
-    """DejaVu Sans, which comes with matplotlib, so that a picture is the same on every system."""
-    package: Any = find_spec("matplotlib")
-    name = "DejaVuSans-Bold.ttf" if bold else "DejaVuSans.ttf"
-    return Path(package.origin).parent / "mpl-data" / "fonts" / "ttf" / name
-
-
-@lru_cache(64)
-def _font(pixels: int, bold: bool) -> pygame.font.Font:
-    pygame.font.init()
-    return pygame.font.Font(font_file(bold), pixels)
-
-
-def measured(line: str, pixels: int, bold: bool) -> int:
-    """The width of a line of text, in pixels."""
-    try:
-        return _font(pixels, bold).size(line)[0]
-    except pygame.error:  # as in `_lettering`
-        _font.cache_clear()
-        return _font(pixels, bold).size(line)[0]
-
-
-@lru_cache(2048)
-def _lettering(text: str, pixels: int, bold: bool, colour: Colour, wrap: int) -> pygame.Surface:
-    try:
-        return _font(pixels, bold).render(text, True, colour, wraplength=wrap)
-    except pygame.error:  # other environments shut pygame down when they close, and its fonts with it
-        _font.cache_clear()
-        return _font(pixels, bold).render(text, True, colour, wraplength=wrap)
 
 
 class Canvas:
@@ -359,14 +299,14 @@ class Canvas:
     def _write(
         self, text: str, point: Point, size: float, colour: Colour, anchor: str, bold: bool, wrap: float
     ) -> FRect:
-        image = _lettering(text, max(round(size * self.zoom), 4), bold, colour, round(wrap * self.zoom))
+        image = lettering(text, max(round(size * self.zoom), 4), bold, colour, round(wrap * self.zoom))
         box = FRect(point, Vector2(image.get_size()) / self.zoom)
         setattr(box, anchor, point)
         self.surface.blit(image, [round(each) for each in self.to_pixels(box.topleft)])
         return box
 
     def _measure(self, text: str, size: float, bold: bool) -> float:
-        return _lettering(text, max(round(size * self.zoom), 4), bold, INK, 0).get_width() / self.zoom
+        return lettering(text, max(round(size * self.zoom), 4), bold, INK, 0).get_width() / self.zoom
 
     def _width(self, width: float) -> int:
         return max(round(width * self.zoom), 1) if width else 0

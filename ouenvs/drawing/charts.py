@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import INK, PAPER, RULE, SOFT, Canvas, Colour, mix
+from ouenvs.drawing.canvas import Canvas
+from ouenvs.drawing.colours import INK, PAPER, RULE, SOFT, Colour, mix
 from ouenvs.drawing.scene import Array, Scene, spell
 
 

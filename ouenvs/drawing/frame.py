@@ -7,7 +7,8 @@ import pygame
 from numpy.typing import NDArray
 from pygame import FRect
 
-from ouenvs.drawing.canvas import GAP, HEIGHT, INK, PAPER, RULE, SOFT, WHITE, WIDTH, Canvas, columns, stack
+from ouenvs.drawing.canvas import GAP, HEIGHT, WIDTH, Canvas, columns, stack
+from ouenvs.drawing.colours import INK, PAPER, RULE, SOFT, WHITE
 from ouenvs.drawing.scene import Part, Scene, spell
 
 GO: Part = ("go", 0)

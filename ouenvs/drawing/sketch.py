@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import Canvas, Colour, Point, Result, measured
+from ouenvs.drawing.canvas import Canvas, Point, Result
+from ouenvs.drawing.colours import Colour
+from ouenvs.drawing.fonts import measured
 from ouenvs.drawing.scene import Array, Part
 from ouenvs.drawing.words import UNCHANGED, Words
 

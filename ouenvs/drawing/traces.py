@@ -3,8 +3,9 @@
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import BLUE, INK, PAPER, SOFT, TINTS, Canvas, columns, mix, stack
+from ouenvs.drawing.canvas import Canvas, columns, stack
 from ouenvs.drawing.charts import axes, draw_bar, draw_entropy, plot
+from ouenvs.drawing.colours import BLUE, INK, PAPER, SOFT, TINTS, mix
 from ouenvs.drawing.scene import Array, Scene, spell_all
 
 _TRACE_STEPS = 150

@@ -8,7 +8,8 @@ from weakref import WeakSet
 
 import pygame
 
-from ouenvs.drawing.canvas import HEIGHT, PAPER, WIDTH, Canvas
+from ouenvs.drawing.canvas import HEIGHT, WIDTH, Canvas
+from ouenvs.drawing.colours import PAPER
 from ouenvs.drawing.frame import draw
 from ouenvs.drawing.scene import Scene
 

@@ -3,7 +3,8 @@
 import pygame
 from pygame import FRect
 
-from ouenvs.drawing.canvas import GREY, INK, PAPER, RED, RULE, SOFT, WHITE, WIDTH, Canvas, columns
+from ouenvs.drawing.canvas import WIDTH, Canvas, columns
+from ouenvs.drawing.colours import GREY, INK, PAPER, RED, RULE, SOFT, WHITE
 from ouenvs.drawing.frame import draw_footer
 from ouenvs.drawing.scene import Part, spell
 from ouenvs.play.activity import Activity, digit, direction

@@ -10,7 +10,8 @@ import pygame
 from markdown_it.token import Token
 from pygame import FRect
 
-from ouenvs.drawing.canvas import HEIGHT, INK, Canvas
+from ouenvs.drawing.canvas import HEIGHT, Canvas
+from ouenvs.drawing.colours import INK
 from ouenvs.play.forms import MARKDOWN
 
 SIZE = 17

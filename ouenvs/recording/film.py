@@ -8,7 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 from ouenvs import checks, storage
-from ouenvs.drawing import canvas
+from ouenvs.drawing.canvas import HEIGHT, WIDTH
+from ouenvs.drawing.colours import GREY, INK, PAPER, RULE, SOFT, TINTS, YELLOW, mix
 from ouenvs.drawing.frame import picture
 from ouenvs.drawing.scene import Array, Scene
 
@@ -38,7 +39,7 @@ def check_film(path: Path, width: int, overwrite: bool, frames: int = 0) -> None
         raise FileExistsError(f"{path} already exists: choose another name, or pass --overwrite (overwrite=True)")
 
 
-def save_shots(shots: Iterable[Shot], path: str | Path, width: int = canvas.WIDTH, overwrite: bool = False) -> None:
+def save_shots(shots: Iterable[Shot], path: str | Path, width: int = WIDTH, overwrite: bool = False) -> None:
     """Save any scenes. The file appears only once it is whole."""
     path = Path(path)
     check_film(path, width, overwrite)
@@ -55,22 +56,14 @@ def _is_ours(path: Path) -> bool:
             file.seek(max(path.stat().st_size - 1024, 0))
             return _MP4_COMMENT.encode() in file.read()
         image = Image.open(file, formats=["GIF"])
-        is_page = abs(image.height - image.width * canvas.HEIGHT / canvas.WIDTH) <= 1
-        return is_page and image.convert("RGB").getpixel((0, 0)) == canvas.PAPER
+        is_page = abs(image.height - image.width * HEIGHT / WIDTH) <= 1
+        return is_page and image.convert("RGB").getpixel((0, 0)) == PAPER
     return False
 
 
 def _write_gif(frames: Iterator[tuple[Array, int]], path: Path) -> bool:
     """Returns whether the file is whole."""
-    # One palette for all frames, so that nothing flickers and only what changes is stored.
-    colours = (*canvas.TINTS, canvas.YELLOW)
-    shades = [
-        canvas.mix(colour, share / 20) for colour in colours for share in range(3, 21)
-    ]  # Pillow mistakes paler ones for white
-    shades += [canvas.mix(canvas.INK, share / 32) for share in range(33)]
-    shades += [canvas.mix(canvas.INK, share / 8, canvas.mix(each, 0.6)) for each in colours for share in range(1, 8)]
-    palette = Image.new("P", (1, 1))
-    palette.putpalette(list(chain(*shades, canvas.PAPER, canvas.RULE, canvas.GREY, canvas.SOFT)))
+    palette = _palette()
 
     def images() -> Iterator[Image.Image]:
         for pixels, tenths in frames:
@@ -81,6 +74,17 @@ def _write_gif(frames: Iterator[tuple[Array, int]], path: Path) -> bool:
     rest = images()
     next(rest).save(path, save_all=True, append_images=rest, loop=0, optimize=True)
     return path.read_bytes().endswith(b"\0;")  # the last frame's end, and the trailer
+
+
+def _palette() -> Image.Image:
+    """One for all frames, so that nothing flickers and only what changes is stored."""
+    tints = (*TINTS, YELLOW)
+    shades = [mix(tint, share / 20) for tint in tints for share in range(3, 21)]  # Pillow takes paler ones for white
+    shades += [mix(INK, share / 32) for share in range(33)]
+    shades += [mix(INK, share / 8, mix(tint, 0.6)) for tint in tints for share in range(1, 8)]
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(list(chain(*shades, PAPER, RULE, GREY, SOFT)))
+    return palette
 
 
 def _write_mp4(frames: Iterator[tuple[Array, int]], path: Path) -> bool:

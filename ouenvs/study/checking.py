@@ -9,7 +9,7 @@ from typing import cast
 from ouenvs.core.registry import ENTRIES
 from ouenvs.core.renderer import picture_of
 from ouenvs.core.single import TaskEnv
-from ouenvs.drawing.canvas import font_file
+from ouenvs.drawing.fonts import font_file
 from ouenvs.drawing.scene import SHOWABLE
 from ouenvs.drawing.sketch import Sketch
 from ouenvs.drawing.words import blanks, filled, has_right_to_left, pattern_of

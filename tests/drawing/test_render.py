@@ -11,7 +11,9 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 import ouenvs
-from ouenvs.drawing import canvas as page
+from ouenvs.drawing.canvas import Canvas
+from ouenvs.drawing.colours import INK
+from ouenvs.drawing.fonts import lettering
 from ouenvs.drawing.frame import draw, picture
 
 import pygame  # isort: skip
@@ -45,11 +47,11 @@ def test_frames_and_text_follow_the_episode(env_id):
 def test_the_held_knob_stands_at_its_value(n, position):
     env = rolled("OUIntervene-v0", 0, n=n)
     env.step(np.r_[np.eye(n)[1], np.full(n, position)])
-    canvas = page.Canvas(pygame.Surface((960, 600)))
+    canvas = Canvas(pygame.Surface((960, 600)))
     draw(canvas, scene_of(env))
     track = canvas.parts["slider", 1][1]
     column = env.render()[int(track.top) - 13 : int(track.bottom) + 14, int(track.centerx) - 17]
-    dark = np.flatnonzero((column == page.INK).all(-1)) + int(track.top) - 13
+    dark = np.flatnonzero((column == INK).all(-1)) + int(track.top) - 13
     assert (dark[0] + dark[-1]) / 2 == pytest.approx(track.centery - position * track.h / 2, abs=2)
 
 
@@ -65,7 +67,7 @@ def test_the_held_knob_stands_at_its_value(n, position):
 def test_no_text_overlaps_or_leaves_the_page(env_id, arguments, keys):
     written = []
 
-    class Spy(page.Canvas):
+    class Spy(Canvas):
         def text(self, text, *args, **kwargs):
             box = super().text(text, *args, **kwargs)
             is_measure = box.top >= 1200  # text is measured by writing it far below the page
@@ -163,7 +165,7 @@ def test_drawing_goes_on_after_another_environment_shuts_pygame_down(monkeypatch
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     envs = [rolled("OUIntervene-v0", 1, mode) for _ in range(2)]
     for _ in range(2):
-        page._lettering.cache_clear()
+        lettering.cache_clear()
         for call in calls:
             call()
         frames = [env.render() for env in envs]

@@ -8,7 +8,7 @@ import pygame
 import pytest
 
 import ouenvs
-from ouenvs.drawing.canvas import WHITE
+from ouenvs.drawing.colours import WHITE
 from ouenvs.drawing.scene import SHOWABLE
 from ouenvs.drawing.sketch import Sketch
 from ouenvs.drawing.words import Words, blanks

@@ -4,25 +4,9 @@ import numpy as np
 from pygame import FRect, Vector2
 
 from ouenvs.buckle.picture.scene import CHANCE, HIDDEN, OBSERVED, STRUCTURE_NAMES, TrialScene
-from ouenvs.drawing.canvas import (
-    BLUE,
-    GREY,
-    INK,
-    ORANGE,
-    PAPER,
-    RED,
-    RULE,
-    SOFT,
-    TINTS,
-    WHITE,
-    YELLOW,
-    Canvas,
-    Colour,
-    columns,
-    mix,
-    stack,
-)
+from ouenvs.drawing.canvas import Canvas, columns, stack
 from ouenvs.drawing.charts import axes, draw_bar, draw_entropy, plot, spread
+from ouenvs.drawing.colours import BLUE, GREY, INK, ORANGE, PAPER, RED, RULE, SOFT, TINTS, WHITE, YELLOW, Colour, mix
 from ouenvs.drawing.scene import Array, Part, spell
 
 RATINGS = 9

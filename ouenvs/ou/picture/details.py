@@ -5,7 +5,8 @@ from string import ascii_letters
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import GREY, INK, PAPER, SOFT, WHITE, Canvas, columns, mix, stack
+from ouenvs.drawing.canvas import Canvas, columns, stack
+from ouenvs.drawing.colours import GREY, INK, PAPER, SOFT, WHITE, mix
 from ouenvs.ou.picture.diagram import OF_LINKS, OF_VARIABLES, WORDS, Diagram, variable_names
 from ouenvs.ou.picture.graph import (
     FEW,

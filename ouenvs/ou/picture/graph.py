@@ -5,7 +5,8 @@ from itertools import permutations
 import numpy as np
 from pygame import FRect, Vector2
 
-from ouenvs.drawing.canvas import BLUE, GREY, INK, PAPER, RED, SOFT, TINTS, WHITE, Canvas, Colour, mix
+from ouenvs.drawing.canvas import Canvas
+from ouenvs.drawing.colours import BLUE, GREY, INK, PAPER, RED, SOFT, TINTS, WHITE, Colour, mix
 from ouenvs.drawing.scene import Array, spell
 from ouenvs.ou.picture.diagram import Diagram, variable_names
 

@@ -4,17 +4,8 @@ from contextlib import AbstractContextManager, nullcontext
 
 from pygame import FRect
 
-from ouenvs.drawing.canvas import (
-    GREY,
-    INK,
-    PAPER,
-    RULE,
-    SOFT,
-    WHITE,
-    Canvas,
-    columns,
-    mix,
-)
+from ouenvs.drawing.canvas import Canvas, columns
+from ouenvs.drawing.colours import GREY, INK, PAPER, RULE, SOFT, WHITE, mix
 from ouenvs.ou.picture.diagram import variable_names
 from ouenvs.ou.picture.graph import variable_colour
 from ouenvs.ou.picture.scene import SliderScene, spell_value, value_digits

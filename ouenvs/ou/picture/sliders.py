@@ -5,21 +5,9 @@ from functools import partial
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import (
-    GREY,
-    HEIGHT,
-    INK,
-    PAPER,
-    RULE,
-    SOFT,
-    WHITE,
-    YELLOW,
-    Canvas,
-    columns,
-    mix,
-    stack,
-)
+from ouenvs.drawing.canvas import HEIGHT, Canvas, columns, stack
 from ouenvs.drawing.charts import axes, draw_entropy, plot, spread
+from ouenvs.drawing.colours import GREY, INK, PAPER, RULE, SOFT, WHITE, YELLOW, mix
 from ouenvs.ou.picture.details import draw_belief, draw_truth
 from ouenvs.ou.picture.diagram import link_names, strength_names, variable_names
 from ouenvs.ou.picture.graph import FEW, link_cells, sign_colour, variable_colour

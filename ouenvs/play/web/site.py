@@ -19,7 +19,7 @@ from starlette.responses import Response
 from starlette.routing import Route, WebSocketRoute
 from starlette.websockets import WebSocket
 
-from ouenvs.drawing.canvas import font_file
+from ouenvs.drawing.fonts import font_file
 from ouenvs.drawing.words import UNCHANGED, Words, filled
 from ouenvs.play.front import RECONNECTING
 from ouenvs.play.web.line import LARGEST_MESSAGE, Gone, Line
