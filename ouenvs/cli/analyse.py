@@ -11,7 +11,7 @@ from ouenvs import checks
 from ouenvs.core.family import FAMILIES
 from ouenvs.fitting.reports import Reports, reports_of
 from ouenvs.terminal.output import Output
-from ouenvs.terminal.shell import JsonOption, OverwriteOption, new_app, option, split_list
+from ouenvs.terminal.shell import JsonOption, OverwriteOption, comma_list, new_app, option, split_list
 
 app = new_app()
 _REPORTS = [reports_of(name) for name in FAMILIES]
@@ -50,13 +50,13 @@ def _flag(name: str) -> str:
     return f"--{name.replace('_', '-')}"
 
 
-def _names(listed: str | None) -> list[str] | None:
-    return None if listed is None else [] if listed.lower() == "none" else listed.split(",")
+def _columns(text: str | None) -> list[str] | None:
+    """At every comma, since a column's name may have a bracket that is never closed."""
+    return None if text is None else [] if text.lower() == "none" else text.split(",")
 
 
 def _listed(text: str | None) -> list[str] | None:
-    """Names with commas between them, which may have commas in their brackets."""
-    return None if text is None else [] if text.lower() == "none" else [name for name in split_list(text) if name]
+    return [] if text and text.lower() == "none" else comma_list(text)
 
 
 SourceArgument = Annotated[
@@ -66,6 +66,7 @@ ModelsOption = Annotated[str | None, option("Names, 'default', 'all', or your ow
 VaryOption = Annotated[str | None, option("The parameters in which people differ, or 'none'.", "A,...")]
 PracticeOption = Annotated[bool, typer.Option("--practice", help="Count the practice trials too.")]
 OutOption = Annotated[Path | None, option("A folder for the plots and tables.", "DIR")]
+TablesOption = Annotated[Path | None, option("A folder for tidy CSV files.", "DIR")]
 
 
 @app.command()
@@ -97,9 +98,8 @@ def infer(
     from ouenvs.series.columns import KINDS, interpret
     from ouenvs.series.table import read_table
 
-    data = interpret(
-        read_table(file, decimal, encoding), _names(columns), _names(time), _names(runs), _names(held), kind
-    )
+    table = read_table(file, decimal, encoding)
+    data = interpret(table, _columns(columns), _columns(time), _columns(runs), _columns(held), kind)
     reports = next(each for each in _REPORTS if each.reads == data.kind)
     for flag, owner in _misplaced("infer", reports, options):
         raise ValueError(f"{file.name} is {KINDS[data.kind]}, and {flag} is for {KINDS[owner.reads]}")
@@ -115,7 +115,7 @@ def fit(
     by: Annotated[str | None, option("Fit each level apart too: condition, a factor, or an argument.", "NAME")] = None,
     practice: PracticeOption = False,
     as_json: JsonOption = False,
-    out: Annotated[Path | None, option("A folder for tidy CSV files.", "DIR")] = None,
+    out: TablesOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Find which model predicts people's judgments, with the parameters of the group and of each person."""
@@ -152,7 +152,7 @@ def recover(
     vary: VaryOption = None,
     seed: Annotated[int, typer.Option(help="Fixes all the draws.")] = 0,
     as_json: JsonOption = False,
-    out: Annotated[Path | None, option("A folder for tidy CSV files.", "DIR")] = None,
+    out: TablesOption = None,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Fit simulated people: model recovery, parameter recovery, and the power of a planned sample."""

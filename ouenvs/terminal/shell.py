@@ -107,6 +107,15 @@ def split_list(text: str) -> list[str]:
     return [part.strip() for part in parts]
 
 
+def comma_list(text: str | None) -> list[str] | None:
+    """The names in an option that was given, without empty ones.
+
+    >>> comma_list("local, focused(decay=0.4,weight=1),")
+    ['local', 'focused(decay=0.4,weight=1)']
+    """
+    return None if text is None else [name for name in split_list(text) if name]
+
+
 def _parse_values(text: str) -> list[Any]:
     return [_parse_value(part) for part in split_list(text)] if text.strip() else []
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ouagents.cli.compare import DeterministicOption, split_list
+from ouagents.cli.compare import DeterministicOption
 from ouagents.cli.train import SchedulerOption, StepsOption, seed_list, training_settings
 from ouenvs.terminal import shell
 
@@ -63,12 +63,12 @@ def benchmark(
         workers = 1 if tasks or suite else min(usable_cores(), _MOST_WORKERS)
     out = out or (Path("runs", "benchmark") if train else None)
     result = command.benchmark(
-        split_list(policies),
+        shell.comma_list(policies),
         train=train,
         seeds=seed_list(seeds),
         settings=training_settings(settings, steps),
         seed=seed,
-        tasks=split_list(tasks),
+        tasks=shell.comma_list(tasks),
         episodes=episodes,
         transfer=transfer,
         deterministic=deterministic,

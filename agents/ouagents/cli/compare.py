@@ -27,11 +27,6 @@ DeterministicOption = Annotated[
 ]
 
 
-def split_list(text: str | None) -> list[str] | None:
-    """A list that was typed with commas."""
-    return None if text is None else [part.strip() for part in text.split(",") if part.strip()]
-
-
 @app.command()
 def compare(
     env_id: Annotated[str, typer.Argument(metavar="[ID]", help=ID_HELP)] = DEFAULT_ID,
@@ -56,7 +51,7 @@ def compare(
     from ouagents.environments import Environment
 
     environment = Environment.named(env_id, shell.parse_settings(settings), wrappers or ())
-    lined_up, reference = comparison.line_up(environment, split_list(policies), against)
+    lined_up, reference = comparison.line_up(environment, shell.comma_list(policies), against)
     files = None
     if out:
         from ouagents.plots import CURVE_PLOTS, plot_comparison

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ouagents.cli.compare import ID_HELP, DeterministicOption, EpisodesOption, WrapperOption, split_list
+from ouagents.cli.compare import ID_HELP, DeterministicOption, EpisodesOption, WrapperOption
 from ouenvs.terminal import shell
 
 app = shell.new_app()
@@ -25,9 +25,9 @@ SchedulerOption = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Ru
 
 def seed_list(text: str) -> list[int]:
     """Seeds that were typed with commas."""
-    if not all(seed.isdecimal() for seed in split_list(text) or [""]):
+    if not (seeds := shell.comma_list(text)) or not all(map(str.isdecimal, seeds)):
         raise ValueError(f"seeds must be whole numbers with commas, such as 0,1,2, not {text!r}")
-    return [int(seed) for seed in split_list(text) or ()]
+    return list(map(int, seeds))
 
 
 def training_settings(pairs: list[str] | None, steps: int | None) -> dict[str, Any]:
@@ -98,7 +98,9 @@ def sweep(
 
     numbers, varied = seed_list(seeds), shell.parse_settings(vary, several=True)
     fixed = training_settings(settings, steps)
-    runs = plan(env_id, numbers, varied, fixed, algo, split_list(policies), episodes, deterministic, wrappers or ())
+    runs = plan(
+        env_id, numbers, varied, fixed, algo, shell.comma_list(policies), episodes, deterministic, wrappers or ()
+    )
     folder = out or Path("runs") / f"{runs[0].environment.name}-sweep".replace("/", "-")
     todo = len(missing(runs, folder))
     if todo < len(runs):
