@@ -36,6 +36,11 @@ def is_loaded(name: str) -> bool:
     return name in _NAMED or source in sys.modules or (source.endswith(".py") and _imported(source) is not None)
 
 
+def was_named(name: str) -> bool:
+    """Whether `name_of` gave this name, as it does for what a user has passed to an env."""
+    return name in _NAMED
+
+
 def name_of(given: Any) -> str:
     """The name by which `load` finds a class, or what another name stands for, from any working folder."""
     found = load(given)

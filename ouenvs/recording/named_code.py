@@ -46,7 +46,8 @@ def is_at_hand(name: str) -> bool:
     if (found := _loaded(name)) is None:
         return False
     bases = found.__mro__ if isinstance(found, type) else ()
-    if name in loading._NAMED or isinstance(found, np.ufunc) or any(b.__module__.startswith("ouenvs.") for b in bases):
+    extends_ours = any(base.__module__.startswith("ouenvs.") for base in bases)
+    if loading.was_named(name) or isinstance(found, np.ufunc) or extends_ours:
         return True
     module = str(getattr(found, "__module__", None) or "builtins")
     if module.partition(".")[0] in (*sys.stdlib_module_names, "ouenvs"):
