@@ -14,9 +14,9 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import log_ndtr, softmax
 
-from ouenvs.series.design import DELAYS, Design, Indices
+from ouenvs.series.design import DELAYS, Design
 from ouenvs.series.evidence import Evidence
-from ouenvs.series.limits import Flags, Floats, fewest_steps
+from ouenvs.series.limits import Flags, Floats, Indices, fewest_steps
 
 # The sum is over the backgrounds within `_WINDOW` nats of the best, and over as many of each cause's best delays
 # as fit in the budget. Every set of causes is always weighed.

@@ -9,13 +9,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ouenvs.series.limits import Flags, Floats
+from ouenvs.series.limits import Flags, Floats, Indices
 from ouenvs.series.patterns import calendar_frequencies, find_frequencies, shared_shift, shared_trend, waves
 from ouenvs.series.pieces import Pieces, find_pieces
-
-Indices = NDArray[np.intp]
 
 DELAYS = 5
 TERMS = ("memory", "curved pull", "trend", "season")

@@ -6,8 +6,8 @@ import math
 import numpy as np
 from scipy.special import fdtrc
 
-from ouenvs.series.design import DELAYS, Design, Indices
-from ouenvs.series.limits import Floats
+from ouenvs.series.design import DELAYS, Design
+from ouenvs.series.limits import Floats, Indices
 
 # A link acts on the next step with a chance of ½, and the longer delays share the rest.
 LOG_DELAY_PRIOR = np.log([0.5] + [0.5 / (DELAYS - 1)] * (DELAYS - 1))

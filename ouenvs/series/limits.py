@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 
 # Steps predicted to end this many σ from a limit, or nearer, are left out. Choosing them by where they did
 # end would bias the weights.

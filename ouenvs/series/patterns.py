@@ -6,18 +6,17 @@ Each is found from all variables together, and is only a candidate: every variab
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.fft import next_fast_len, rfft
 from scipy.special import chdtrc, fdtri
 
-from ouenvs.series.limits import Flags, Floats
+from ouenvs.series.limits import Flags, Floats, Indices
 
 _MOST_LINES, _LONGEST_CALENDAR = 6, 31
 _FALSE_ALARMS = 0.05
 _CLEAR_TREND = 18  # nats
 
 
-def find_frequencies(values: Floats, usable: Flags, clock: NDArray[np.intp]) -> list[float]:
+def find_frequencies(values: Floats, usable: Flags, clock: Indices) -> list[float]:
     """The lines that stand out of some variable's spectrum, strongest first, in cycles a step.
 
     Args:
@@ -74,13 +73,13 @@ def calendar_frequencies(found: list[float], span: int) -> list[float]:
     return [k / period for k in range(1, period // 2 + 1)] if matches.any() else []
 
 
-def waves(frequencies: list[float], clock: NDArray[np.intp]) -> Floats:
+def waves(frequencies: list[float], clock: Indices) -> Floats:
     """(2 × frequencies, T) a cosine and then a sine for each."""
     angles = 2 * np.pi * np.outer(frequencies, clock)
     return np.stack([np.cos(angles), np.sin(angles)], axis=1).reshape(-1, len(clock))
 
 
-def shared_trend(values: Floats, usable: Flags, clock: NDArray[np.intp], basis: Floats) -> Floats:
+def shared_trend(values: Floats, usable: Flags, clock: Indices, basis: Floats) -> Floats:
     """(1, span) the curve, made of the (k, span) `basis`, that the values follow most; or (0, span) if there is none.
 
     A smoothed series foretells its own changes, so the curve must add much to all the last values together. The
@@ -101,7 +100,7 @@ def shared_trend(values: Floats, usable: Flags, clock: NDArray[np.intp], basis: 
     return curve[None][: int(gain > _CLEAR_TREND)]
 
 
-def shared_shift(values: Floats, usable: Flags, clock: NDArray[np.intp]) -> Floats:
+def shared_shift(values: Floats, usable: Flags, clock: Indices) -> Floats:
     """(2, span) a step and the same a row later, where the values jump to a new level; (0, span) if they never do.
 
     The arguments are those of `find_frequencies`.

@@ -7,14 +7,11 @@ weighed: having many weights, it would lose to one false link that mimics it.
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.fft import next_fast_len, rfft
 from scipy.special import chdtri, fdtrc
 
-from ouenvs.series.limits import Flags, Floats
+from ouenvs.series.limits import Flags, Floats, Indices
 from ouenvs.series.patterns import waves
-
-Indices = NDArray[np.intp]
 
 _WINDOWS, _SHORTEST, _ROUNDS, _MOST_PLACES = (6, 24, 200), 4, 10, 2**14
 # The false alarms allowed in a round of the search for shifts. They cost little.

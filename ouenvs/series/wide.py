@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouenvs.series.averaging import Prediction, predict
-from ouenvs.series.design import DELAYS, TERMS, Design, Indices, fill_gaps, run_starts
-from ouenvs.series.limits import Flags, Floats, clear_of_limits, fewest_steps, find_limits, shared_bound
+from ouenvs.series.design import DELAYS, TERMS, Design, fill_gaps, run_starts
+from ouenvs.series.limits import Flags, Floats, Indices, clear_of_limits, fewest_steps, find_limits, shared_bound
 
 _OUTLIER = 6.5
 _EACH, _TOGETHER = 3.0, 4.0  # nats

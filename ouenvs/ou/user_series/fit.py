@@ -21,8 +21,8 @@ from ouenvs.ou.model import OUModel
 from ouenvs.ou.posterior import Posterior
 from ouenvs.ou.user_series.paper_form import fit_paper_form, may_be_paper_form
 from ouenvs.ou.user_series.regression import Regression, regress
-from ouenvs.series.design import DELAYS, Indices
-from ouenvs.series.limits import Flags, Floats, shared_bound
+from ouenvs.series.design import DELAYS
+from ouenvs.series.limits import Flags, Floats, Indices, shared_bound
 from ouenvs.series.wide import WideFit, fit_wide
 
 MOST_CONFIGURATIONS = 3**12

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ouenvs.series.limits import Flags, Floats, fewest_steps
+from ouenvs.series.limits import Flags, Floats, Indices, fewest_steps
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Regression:
     """
 
     effect: int
-    rows: NDArray[np.intp]
+    rows: Indices
     means: Floats
     products: Floats
     weights: Floats
@@ -45,7 +44,7 @@ def regress(values: Floats, usable: Flags) -> list[Regression]:
     return [fit for fit in fits if fit.residuals.any()]
 
 
-def _least_squares(values: Floats, effect: int, rows: NDArray[np.intp]) -> Regression:
+def _least_squares(values: Floats, effect: int, rows: Indices) -> Regression:
     steps = np.empty((values.shape[1] + 1, len(rows)))
     steps[:-1] = values.take(rows, axis=0).T
     steps[-1] = values[rows + 1, effect] - steps[effect]
