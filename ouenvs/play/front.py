@@ -22,7 +22,7 @@ class Front(Protocol):
     """Where a person sits.
 
     Attributes:
-        name: "window", "browser" or "simulated".
+        name: "window" or "browser".
     """
 
     name: str
@@ -34,6 +34,6 @@ class Front(Protocol):
         """How their input has come since the last call."""
 
 
-def noted(front: Front, episode: Episode, **notes: Cell) -> Episode:
+def noted(front: Front, episode: Episode) -> Episode:
     """An episode that has just ended, with what the front knows of it."""
-    return replace(episode, notes={**episode.notes, "front": front.name, **front.take_notes(), **notes})
+    return replace(episode, notes={**episode.notes, "front": front.name, **front.take_notes()})

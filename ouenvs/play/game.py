@@ -95,9 +95,10 @@ class Game(Activity):
         self.shows_belief, self._saw_belief = setup.belief, False
         self.is_over = self.is_kept = False
         self._history: BeliefHistory | None = None
-        with suppress(ValueError):  # no observer can watch this task, so there is no belief to show
-            self._history = None if setup.strict else BeliefHistory(base, self.log.arguments)
-        if setup.strict and setup.belief:
+        if not setup.strict:
+            with suppress(ValueError):  # no observer can watch this task, so there is no belief to show
+                self._history = BeliefHistory(base, self.log.arguments)
+        elif setup.belief:
             self._history = BeliefHistory(base, self.log.arguments)
         self.now = 0.0
         self.began: float | None = None

@@ -1,5 +1,6 @@
 """Run a script in the window, and keep what is finished even on a full disk."""
 
+from contextlib import suppress
 from typing import Self
 
 from ouenvs.drawing.words import UNCHANGED, Words
@@ -36,7 +37,8 @@ class WindowFront:
     def __exit__(self, *_: object) -> None:
         if self._recorder is not None:
             self._reserve.release()
-            self._attempt(())  # rows that still wait are safe in the description
+            with suppress(OSError):  # rows that still wait are safe in the description
+                self._recorder.add()
 
     def run(self, script: Script) -> None:
         """Show each screen until the script ends or the window is closed."""
@@ -66,7 +68,7 @@ class WindowFront:
     def _attempt(self, entries: tuple[Entry, ...]) -> OSError | None:
         try:
             if self._recorder is not None:
-                self._recorder.add_any(*entries) if entries else self._recorder.add()
+                self._recorder.add_any(*entries)
         except OSError as error:
             return error
         return None

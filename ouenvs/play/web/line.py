@@ -98,7 +98,10 @@ def hand_on(hands: Hands, kind: str, values: list[Any]) -> None:
         name, position = values[:2]
         key = ord(name.lower()[0]) if len(name) == 1 else _KEYS.get(name, pygame.K_UNKNOWN)
         place = ord(position[-1].lower()[0]) if position[:-1] in ("Key", "Digit") else None
-        hands.key_down(key, place, values[2]) if kind == "key" else hands.key_up(key, place)
+        if kind == "key":
+            hands.key_down(key, place, shift=values[2])
+        else:
+            hands.key_up(key, place)
 
 
 def _fits(value: Any, kind: Any) -> bool:
