@@ -56,7 +56,7 @@ def check(folder: Folder) -> None:
     from ouenvs.study.plan import cell_count, group_count
 
     checked = _checked(folder)
-    study, (least, *_, most) = checked.stage.study, sorted([*checked.trial_counts] * 2)
+    study, least, most = checked.stage.study, min(checked.trial_counts), max(checked.trial_counts)
     print(f"{study.file} is in order. Its hash is {study.digest}.")
     print(f"Trials for each person, with practice: {least}{f' to {most}' * (least != most)}.")
     print(

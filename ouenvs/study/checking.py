@@ -134,7 +134,7 @@ class Checked:
         self._has_own_task |= bool(ENTRIES[env.name].source)
         self._possible |= dict.fromkeys([*phrases_in(env, SHOWABLE), *variables])
         self._written |= dict.fromkeys(setup.names or (), "names")
-        covered = [pattern_of(phrase) for phrase in own if blanks(phrase) and len(phrase.split()) > 4]
+        covered = [pattern_of(phrase) for phrase in own if _is_template(phrase)]
         own += [each for each in sentences if not any(pattern.fullmatch(each) for pattern in covered)]
         self._note(setup, [each for each in own if not (setup.names and each in variables)])
 
@@ -147,18 +147,16 @@ class Checked:
         known = [*self.ours, *self._possible]
         patterns = [pattern_of(phrase) for phrase in known if blanks(phrase)]
         given = dict.fromkeys(phrase for setup in _setups(self._study) for phrase in setup.words)
-        unused = [
-            key
-            for key in given
-            if key not in known
-            and not (
-                any(map(pattern_of(key).fullmatch, known)) if blanks(key) else any(p.fullmatch(key) for p in patterns)
-            )
-        ]
+
+        def replaces_something(key: str) -> bool:
+            if blanks(key):
+                return key in known or any(map(pattern_of(key).fullmatch, known))
+            return key in known or any(pattern.fullmatch(key) for pattern in patterns)
+
+        unused = [key for key in given if not replaces_something(key)]
+        missed = [phrase for phrase in self.unreplaced() if phrase not in given]
         for key in unused:
-            if close := difflib.get_close_matches(
-                key, [each for each in self.unreplaced() if each not in given], 1, 0.8
-            ):
+            if close := difflib.get_close_matches(key, missed, n=1, cutoff=0.8):
                 raise ValueError(f'words."{key}" is no phrase of ours (did you mean "{close[0]}"?)')
         return [] if self._has_own_task else unused
 
@@ -168,9 +166,12 @@ def _has_words(phrase: str) -> bool:
 
 
 def _is_replaced(phrase: str, setup: Setup) -> bool:
-    return phrase in setup.words or any(
-        pattern_of(key).fullmatch(phrase) for key in setup.words if len(key.split()) > 4 and blanks(key)
-    )
+    return phrase in setup.words or any(pattern_of(key).fullmatch(phrase) for key in setup.words if _is_template(key))
+
+
+def _is_template(phrase: str) -> bool:
+    """Whether it is a sentence with blanks. A shorter phrase, such as "{a} or {b}", would match almost anything."""
+    return bool(blanks(phrase)) and len(phrase.split()) > 4
 
 
 def _setups(study: Study) -> Iterator[Setup]:

@@ -62,9 +62,8 @@ class Folder:
 
     def digest(self) -> str:
         """A hash of all that was read. It is the same wherever the folder is, and for any system's line breaks."""
-        return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in self.contents.values())).hexdigest()[
-            :16
-        ]
+        hashes = b"".join(hashlib.sha256(each).digest() for each in self.contents.values())
+        return hashlib.sha256(hashes).hexdigest()[:16]
 
     def _within(self, name: str) -> Path:
         path = (self._root / name.replace("\\", "/")).resolve()

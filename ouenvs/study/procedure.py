@@ -141,11 +141,8 @@ class Sitting:
             text, code, link = study.end, online.completion_code, online.completion_url
             text = text or notice(self.words, *phrases.THANKS, *bonus)
         else:
-            text, code, link = (
-                study.stopped or notice(self.words, *phrases.STOPPED),
-                online.stopped_code,
-                online.stopped_url,
-            )
+            text, code, link = study.stopped, online.stopped_code, online.stopped_url
+            text = text or notice(self.words, *phrases.STOPPED)
         if self._front.name != "browser":
             code = link = ""
         text += f"\n\n{self.words.say(phrases.CODE)}" * bool(code)

@@ -79,9 +79,8 @@ def progress_of(folder: Path) -> Progress:
 
     # Release 0.1.0 stored no events, and its experiments ended with their last trial.
     is_finished = named("finished") or (plan and not events and len(notes) >= len(plan))
-    times = [each.time for each in events[-1:] + recording.responses[-1:]] + [
-        each["ended"] for each in notes if "ended" in each
-    ]
+    times = [each.time for each in events[-1:] + recording.responses[-1:]]
+    times += [each["ended"] for each in notes if "ended" in each]
     return Progress(
         participant=recording.participant,
         details=recording.details,

@@ -84,4 +84,6 @@ def about(where: object) -> Iterator[None]:
 def _checked(name: str, value: Any, kind: type) -> Any:
     if type(value) is not kind and not (kind is float and type(value) is int):
         raise ValueError(f"{name} must be {_KINDS.get(kind, 'a list in square brackets')}, not {value!r:.60}")
-    return checks.number(name, value) and value if kind is float else value
+    if kind is float:
+        checks.number(name, value)  # TOML has inf and nan
+    return value

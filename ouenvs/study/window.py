@@ -30,9 +30,8 @@ def run_in_window(
         Where the participant stands; or None if they gave no answer at all, in which case nothing is left of them.
     """
     study, folder = checked.stage.study, participant_folder(root, participant)
-    seed, group = (
-        None if each is None else checks.integer(name, each) for name, each in [("seed", seed), ("group", group)]
-    )
+    seed = None if seed is None else checks.integer("seed", seed)
+    group = None if group is None else checks.integer("group", group)
     if obstacle := checked.window_obstacle():
         raise ValueError(obstacle)
     if (folder / DESCRIPTION).exists() and (ending := progress_of(folder).ending):
