@@ -28,16 +28,7 @@ def layout_of(episode: Episode) -> Layout:
 def headers(layout: Layout) -> dict[str, list[str]]:
     """Each table's column names."""
     return {
-        "episodes": [
-            "episode",
-            "participant",
-            "env_id",
-            "condition",
-            "practice",
-            "seed",
-            "rows",
-            "arguments",
-        ],
+        "episodes": ["episode", "participant", "env_id", "condition", "practice", "seed", "rows", "arguments"],
         "steps": ["episode", "step", *(column for name in layout for column in columns_of(name, layout))],
         "answers": ["episode", "quantity", "row", "column", "truth", "judged"],
     }
@@ -46,14 +37,7 @@ def headers(layout: Layout) -> dict[str, list[str]]:
 def rows_of(episode: Episode, index: int, participant: str, layout: Layout) -> dict[str, list[str]]:
     """The lines of CSV that an episode adds to each table."""
     texts = map(as_cell, (participant, episode.env_id, episode.condition))
-    summary = [
-        index,
-        *texts,
-        int(episode.practice),
-        episode.seed,
-        len(episode),
-        json.dumps(episode.arguments),
-    ]
+    summary = [index, *texts, int(episode.practice), episode.seed, len(episode), json.dumps(episode.arguments)]
     columns = [_cells(each) for name in layout for each in episode.steps[name].reshape(len(episode), -1).T]
     return {
         "episodes": _lines([summary]),

@@ -64,10 +64,8 @@ class Design:
         steps, time = np.arange(span), np.linspace(-1, 1, span)
         lines = waves(self.frequencies, steps)
         polynomials = np.polynomial.legendre.legvander(time, _DEGREE).T[1:].astype(float)
-        shape, shift = (
-            shared_trend(self.values, usable.T, clock, polynomials),
-            shared_shift(self.values, usable.T, clock),
-        )
+        shape = shared_trend(self.values, usable.T, clock, polynomials)
+        shift = shared_shift(self.values, usable.T, clock)
         self.free = usable.mean(axis=0)
         # A wave times time lets a season grow, and takes up what is left of an error in its frequency.
         calendar = waves(self.calendar, steps)
@@ -86,9 +84,8 @@ class Design:
         trend, shape, shift, season, growing, calendar, wider, end = self._edges
         trends = [range(trend, trend + count) for count in (1, 3, _DEGREE)] + [range(shape, shift)]
         trends += [range(shift, season), range(trend, season)] * (shift < season)
-        seasons = [range(season, last) for last in sorted({season + 2, growing, growing + 2, calendar})] * (
-            season < growing
-        )
+        ends = sorted({season + 2, growing, growing + 2, calendar}) if season < growing else []
+        seasons = [range(season, last) for last in ends]
         return (
             tuple(range(own + 1, own + count) for count in (2, DELAYS)),
             tuple(range(powers, powers + count) for count in (1, 3, _POWERS)),

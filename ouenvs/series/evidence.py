@@ -62,15 +62,13 @@ class Evidence:
         """Sums of products of what is left of `columns` after regression on the last value and `given`."""
         rows, columns = self._within[[self.own, *given]], np.asarray(columns)
         across = rows.take(columns, 1)
-        return self._within.take(columns, 0).take(columns, 1) - across.T @ np.linalg.solve(
-            rows[:, [self.own, *given]], across
-        )
+        explained = across.T @ np.linalg.solve(rows[:, [self.own, *given]], across)
+        return self._within.take(columns, 0).take(columns, 1) - explained
 
     def log_factor(self, error: Floats, size: Indices | int) -> Floats:
         """The log Bayes factor of a regression on `size` other columns that leaves this squared error."""
-        factor = (self.freedom - size) * self.price - self.freedom / 2 * np.log1p(
-            self.freedom * np.maximum(error, 0) / self._total
-        )
+        misfit = np.log1p(self.freedom * np.maximum(error, 0) / self._total)
+        factor = (self.freedom - size) * self.price - self.freedom / 2 * misfit
         return np.where(2 * np.asarray(size) < self.freedom, factor, -1e30)
 
     def weigh_backgrounds(self, links: list[int]) -> Floats:
@@ -82,9 +80,8 @@ class Evidence:
         places = [*map(columns.index, links), -1]
         products = products[:, places][:, :, places]
         for _ in links:
-            products = products[:, 1:, 1:] - products[:, 1:, :1] * products[:, :1, 1:] / products[:, :1, :1].clip(
-                _RIDGE
-            )
+            pivot = products[:, :1, :1].clip(_RIDGE)
+            products = products[:, 1:, 1:] - products[:, 1:, :1] * products[:, :1, 1:] / pivot
         return self.log_factor(products[:, 0, 0].clip(_RIDGE), self._sizes + len(links))
 
     def _sweep(self, columns: list[int]) -> Floats:

@@ -61,9 +61,8 @@ class TrialWording(Wording):
             "The visible one has no effect, generates the light or prevents it.",
         ]
         said += ["These three structures are equally likely, and so are all strengths."] * (s.stream == "random")
-        said += [f"Before each trial, the strengths are drawn anew with a chance of {s.switch_prob:g}."] * bool(
-            s.switch_prob
-        )
+        if s.switch_prob:
+            said.append(f"Before each trial, the strengths are drawn anew with a chance of {s.switch_prob:g}.")
         return [" ".join(said)]
 
     def rewards(self) -> list[str]:

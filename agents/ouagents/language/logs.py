@@ -49,11 +49,8 @@ class Log:
             raise ValueError(f"{file} is not a whole Inspect log ({type(error).__name__}): copy it again") from None
         self._played: dict[str, dict[int, dict[int, Episode]]] = {}  # by task, epoch and episode
         for sample in samples:
-            if (score := (sample.scores or {}).get(SCORER)) and (about := sample.metadata).keys() >= {
-                "task",
-                "episode",
-                "seed",
-            }:
+            score, about = (sample.scores or {}).get(SCORER), sample.metadata
+            if score and about.keys() >= {"task", "episode", "seed"}:
                 if about["seed"] != seed:
                     raise ValueError(f"{file} has the episodes of seed {about['seed']}: score it with that seed")
                 self._played.setdefault(about["task"], {}).setdefault(sample.epoch, {})[about["episode"]] = score.value

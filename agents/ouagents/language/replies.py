@@ -95,10 +95,7 @@ def _command(piece: str, phrases: Sequence[Phrase]) -> Command | None:
     """None unless all of it is understood, but for a closing remark."""
     if len(piece) > _LONGEST_COMMAND:
         return None
-    text, steps = (
-        re.split(_REMARK, piece)[0],
-        None,
-    )
+    text, steps = re.split(_REMARK, piece)[0], None
     if repeat := _REPEAT.search(text):
         text, steps = f"{text[: repeat.start()]} {text[repeat.end() :]}", int(next(filter(None, repeat.groups())))
     said, place = [], 0

@@ -53,9 +53,8 @@ class Wording(Reader):
         names = [name for cls in _users_classes(self.settings) for name in inspect.get_annotations(cls)]
         numbers = [f"{name} = {each}" for name in names if isinstance(each := getattr(self.settings, name, None), Real)]
         said = [inspect.cleandoc(cls.__doc__) for cls in reversed(classes) if cls.__doc__]
-        said += [f"Goal: {task.goal}"] * bool(task.goal) + [
-            vars(cls)["scoring"] for cls in classes if vars(cls).get("scoring")
-        ]
+        said += [f"Goal: {task.goal}"] * bool(task.goal)
+        said += [vars(cls)["scoring"] for cls in classes if vars(cls).get("scoring")]
         said += [f"Settings: {', '.join(numbers)}."] * bool(numbers)
         return said + [f"The columns {listed(self.plain_parts)} are on a scale of -1 to 1."] * bool(self.plain_parts)
 

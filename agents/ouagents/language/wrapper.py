@@ -59,10 +59,8 @@ class TextEnv(gym.Wrapper[str, str, Array, Any], gym.utils.RecordConstructorArgs
             raise ValueError("TextEnv cannot word observations or actions that a wrapper has rescaled: apply it first")
         super().__init__(env)
         self.observation_space, self.action_space = _AnyText(1000), _AnyText(1000)
-        self._most, self._history = (
-            checks.integer("steps_per_turn", steps_per_turn, 1),
-            checks.integer("history", history, 1),
-        )
+        self._most = checks.integer("steps_per_turn", steps_per_turn, 1)
+        self._history = checks.integer("history", history, 1)
         self._shows_belief, self._base = checks.flag("belief", belief), base
         self._limit = (env.spec and env.spec.max_episode_steps) or 0
         family = base.task.family.name

@@ -170,10 +170,9 @@ class SliderWording(Wording):
         if not outer.has_family_layout:
             return super().belief(numbers)
         lines, model = [], outer.model
-        for part, place in getattr(
-            outer, "belief_parts", {"links": slice(len(self.links) * len(model.strengths))}
-        ).items():
-            owners = {"hidden_links": [f"H->{name}" for name in self.names], "omegas": self.names, "sigmas": self.names}
+        parts = getattr(outer, "belief_parts", {"links": slice(len(self.links) * len(model.strengths))})
+        owners = {"hidden_links": [f"H->{name}" for name in self.names], "omegas": self.names, "sigmas": self.names}
+        for part, place in parts.items():
             kind = _OPTIONS.get(part, "rate" if part == "omegas" else "noise")
             options = getattr(model, "strengths" if kind == "strength" else part)
             headings = [f"P({kind} {listed([each]).rpartition('.py:')[2]})" for each in options]

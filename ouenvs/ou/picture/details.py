@@ -84,7 +84,7 @@ def _table(canvas: Canvas, box: FRect, diagram: Diagram, widths: list[int]) -> N
     rows = []
     for link, name in enumerate(diagram.names):
         strength, chance = diagram.strengths[link], diagram.chances[link]
-        cells = [(diagram.strength_name(link), strength * 0 + chance), *diagram.said(OF_LINKS, link)]
+        cells = [(diagram.strength_name(link), np.nan if np.isnan(strength) else chance), *diagram.said(OF_LINKS, link)]
         rows.append((name, cells, widths[1:], INK if abs(strength) > 0 else GREY))
     for index, name in enumerate(variable_names(diagram.n)):
         if cells := diagram.said(OF_VARIABLES, index):

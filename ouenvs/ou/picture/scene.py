@@ -179,9 +179,8 @@ class SliderScene(Scene):
             return ""
         truth, guess = self.revealed.values()
         seen, hidden = guess.agrees(truth)
-        return f"{seen.sum()} of {seen.size} links right" + f", and {hidden.sum()} of {hidden.size} hidden" * bool(
-            hidden.size
-        )
+        of_hidden = f", and {hidden.sum()} of {hidden.size} hidden" if hidden.size else ""
+        return f"{seen.sum()} of {seen.size} links right{of_hidden}"
 
     @property
     def _changes(self) -> bool:

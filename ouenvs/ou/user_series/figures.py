@@ -33,9 +33,8 @@ def plot_series(path: Path, series: Series, fit: SeriesFit) -> None:
         for cause, effect in np.argwhere(~np.eye(n, dtype=bool)) if n <= _MOST_TRACES else ():
             colour = "white" if abs(signed[cause, effect]) > 0.6 else "black"
             delay = fit.delays[cause, effect].argmax() + 1
-            label = f"{present[cause, effect]:.2f}" + f"\ndelay {delay}" * bool(
-                present[cause, effect] > 0.5 and delay > 1
-            )
+            is_late = present[cause, effect] > 0.5 and delay > 1
+            label = f"{present[cause, effect]:.2f}" + (f"\ndelay {delay}" if is_late else "")
             axes.text(effect, cause, label, ha="center", va="center", color=colour)
         axes.set_xticks(range(n), names, rotation=90 * (n * max(map(len, names)) > 30))
         axes.set_yticks(range(n), names)
