@@ -2,10 +2,10 @@
 
 from itertools import cycle
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
@@ -14,6 +14,7 @@ from ouagents.comparison import Comparison
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = ("#999999", "#E69F00", "#56B4E9", "#009E73", "#0072B2", "#D55E00", "#CC79A7", "#000000")
+_DASHES = ["-"] * len(_COLOURS) + ["--"] * len(_COLOURS)
 _LABELS = {
     "entropy": "entropy left (bits)",
     "link_accuracy": "share of links right",
@@ -28,14 +29,18 @@ CURVE_PLOTS = {
 }
 
 
-def _panels(measures: list[str], title: str) -> tuple[Figure, list[Any]]:
+def _lighten(panel: Axes) -> None:
+    panel.spines[["top", "right"]].set_visible(False)
+    panel.grid(alpha=0.25)
+
+
+def _panels(measures: list[str], title: str) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(2.2 + 4.3 * len(measures), 4), layout="constrained")
     figure.suptitle(title)
     panels = list(figure.subplots(1, len(measures), squeeze=False)[0])
     for panel, measure in zip(panels, measures, strict=True):
         panel.set_ylabel(_LABELS[measure])
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(alpha=0.25)
+        _lighten(panel)
     return figure, panels
 
 
@@ -48,7 +53,7 @@ def plot_comparison(comparison: Comparison, folder: Path) -> list[Path]:
             continue
         figure, panels = _panels(measures, comparison.env_id)
         for panel, measure in zip(panels, measures, strict=True):
-            for curve, colour, dashes in zip(curves.values(), cycle(_COLOURS), cycle(["-"] * 8 + ["--"] * 8)):
+            for curve, colour, dashes in zip(curves.values(), cycle(_COLOURS), cycle(_DASHES)):
                 panel.plot(curve[measure].reindex(range(max(lengths))).ffill(), dashes, color=colour)
             panel.set_xlabel("steps")
             if max(lengths) > 3 * min(lengths):  # a race: the quick policies would be lost at the left edge
@@ -71,7 +76,7 @@ def plot_scores(result: Benchmark, path: Path) -> None:
     bars, profiles = figure.subplots(1, 2, width_ratios=(2, 3))
     highest = max(1.0, *(task["score"] for row in rows for task in row["tasks"].values()))
     thresholds = np.linspace(0, 1.1 * min(highest, max(2.0, rows[0]["score_ci"][1])), 221)
-    styles = zip(cycle(_COLOURS[::-1]), cycle(["-"] * 8 + ["--"] * 8))
+    styles = zip(cycle(_COLOURS[::-1]), cycle(_DASHES))
     for place, (row, (colour, dashes)) in enumerate(zip(rows, styles, strict=False)):
         bars.plot(row["score_ci"], [place] * 2, color=colour, linewidth=10, alpha=0.35, solid_capstyle="butt")
         bars.plot(row["score"], place, "o", color=colour, fillstyle="full" if dashes == "-" else "none")
@@ -83,8 +88,7 @@ def plot_scores(result: Benchmark, path: Path) -> None:
     profiles.set(xlabel="score τ", ylabel="share of tasks and runs that score above τ", xlim=(0, thresholds[-1]))
     for panel in bars, profiles:
         panel.axvline(1, color="#666666", linewidth=0.8, linestyle=":")
-        panel.spines[["top", "right"]].set_visible(False)
-        panel.grid(alpha=0.25)
+        _lighten(panel)
     figure.savefig(path, dpi=130)
 
 
