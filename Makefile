@@ -8,7 +8,7 @@ EXTRAS_demo =
 EXTRAS_dev = [dev]
 EXTRAS_benchmark = [benchmark]
 
-.PHONY: demo test lint wheel docs pictures leaderboard benchmark
+.PHONY: demo test lint docs pictures leaderboard benchmark
 .PRECIOUS: .venv-%/ready
 
 demo: .venv-demo/ready
@@ -22,9 +22,6 @@ lint: .venv-dev/ready
 	.venv-dev/bin/ruff format --check
 	.venv-dev/bin/mypy
 	.venv-dev/bin/lint-imports
-
-wheel: .venv-dev/ready
-	.venv-dev/bin/python -m build --wheel
 
 docs: .venv-dev/ready
 	.venv-dev/bin/python docs/make_task_pages.py
