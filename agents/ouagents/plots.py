@@ -44,10 +44,10 @@ def _panels(measures: list[str], title: str) -> tuple[Figure, list[Axes]]:
     return figure, panels
 
 
-def plot_comparison(comparison: Comparison, folder: Path) -> list[Path]:
+def plot_comparison(comparison: Comparison, folder: Path) -> None:
     """Draw each of `CURVE_PLOTS` that applies: means against steps, where an ended episode keeps its last value."""
     curves = {name: result.curves for name, result in comparison.results.items() if result.curves is not None}
-    lengths, written = [len(curve) for curve in curves.values()], []
+    lengths = [len(curve) for curve in curves.values()]
     for file, wanted in CURVE_PLOTS.items():
         if not (measures := [each for each in wanted if each in next(iter(curves.values()))]):
             continue
@@ -64,8 +64,6 @@ def plot_comparison(comparison: Comparison, folder: Path) -> list[Path]:
         for text in legend.get_texts():
             text.set_parse_math(False)
         figure.savefig(folder / file, dpi=130)
-        written.append(folder / file)
-    return written
 
 
 def plot_scores(result: Benchmark, path: Path) -> None:
