@@ -1,7 +1,7 @@
 """Build the manual as a site, with warnings as errors: `make docs`. It is then at build/site/index.html.
 
 The Markdown stays as a repository's viewer shows it. This copies it, adds the menus, the examples and the reference,
-and runs Sphinx on the copy. A new page needs no entry: the README's table gives the order, and the rest follow.
+and runs Sphinx on the copy. The sidebar follows the sections of docs/README.md, so a new page needs a row there.
 """
 
 import ast
@@ -46,7 +46,11 @@ def copy_page(page: Path, source: Path) -> None:
     parts = FENCE.split(page.read_text(encoding="utf-8"))
     parts[::2] = [LINK.sub(relinked, prose) for prose in parts[::2]]
     place.parent.mkdir(parents=True, exist_ok=True)
-    place.write_text("".join(parts) + (menus() if page == ROOT / "README.md" else ""), encoding="utf-8")
+    if page == ROOT / "README.md":
+        parts.append(menus())
+    elif page == DOCS / "tasks.md":
+        parts.append(toctree([f"tasks/{each.name}" for each in sorted((DOCS / "tasks").glob("*.md"))]))
+    place.write_text("".join(parts), encoding="utf-8")
 
 
 def pages() -> list[Path]:
@@ -55,22 +59,21 @@ def pages() -> list[Path]:
 
 
 def menus() -> str:
-    """The sidebar."""
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    order = [match[3] for match in LINK.finditer(readme.rpartition("## Manual")[2] + readme)]
-    names = [page.relative_to(ROOT).as_posix() for page in pages()[2:]]
-    names.sort(key=lambda name: order.index(name) if name in order else len(order))
-    tutorials, tasks = ([name for name in names if name.startswith(f"docs/{kind}")] for kind in ("tutorials/", "tasks"))
-    groups = {
-        "Tutorials": tutorials,
-        "Tasks": sorted(tasks, key=lambda name: "tasks/" in name),
-        "Manual": [name for name in names if name not in tutorials + tasks],
-        "Reference": ["api/ouenvs.md", "api/ouagents.md", "examples.md", "CHANGELOG.md"],
-    }
-    return "".join(
-        f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n" + "\n".join(members) + "\n```\n"
-        for caption, members in groups.items()
-    )
+    """The sidebar: a menu for each section of the contents page."""
+    text = toctree(["Contents <docs/README.md>"])
+    for section in (DOCS / "README.md").read_text(encoding="utf-8").split("\n## ")[1:]:
+        caption, members = section.partition("\n")[0], []
+        for match in LINK.finditer(section):
+            target = (DOCS / match[3]).resolve()
+            members += [MOVED.get(target, target.relative_to(ROOT).as_posix())]
+        text += toctree(["api/ouenvs.md", "api/ouagents.md"] * (caption == "Reference") + members, caption)
+    return text
+
+
+def toctree(members: list[str], caption: str = "") -> str:
+    """A menu that is shown only in the sidebar."""
+    options = ":hidden:\n" + (f":caption: {caption}\n" if caption else "")
+    return f"\n```{{toctree}}\n{options}\n" + "\n".join(members) + "\n```\n"
 
 
 def examples() -> str:
@@ -96,7 +99,7 @@ def reference(package: object) -> str:
         else:
             kinds["Constants"] += f".. py:data:: {name}.{member}\n\n   {constant_doc(package, member)}\n\n"
     sections = (f"\n## {kind}\n\n```{{eval-rst}}\n{listed}```\n" for kind, listed in kinds.items() if listed)
-    return f"# `{name}`\n\n{inspect.getdoc(package).partition(chr(10))[0]}\n{''.join(sections)}"
+    return f"# API: `{name}`\n\n{inspect.getdoc(package).partition(chr(10))[0]}\n{''.join(sections)}"
 
 
 def is_unlisted(cls: type) -> bool:

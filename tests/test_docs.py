@@ -8,10 +8,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import scripted
+from served import Server, Visitor
+
+import pygame  # isort: skip
+
+person = scripted.person
+
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLES = {
     "own_policy.py": ([], None, "most_doubted"),
     "own_task.py": ([], None, "A seed fixes"),
@@ -71,6 +79,35 @@ def test_commands_parse_and_links_hold(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), flags=re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_the_study_tutorial_goes_as_it_says(person, tmp_path, capsys):
+    page = ROOT / "docs" / "tutorials" / "run-a-study.md"
+    (tmp_path / "greenhouse").mkdir()
+    (tmp_path / "greenhouse" / "study.toml").write_text(*blocks(page, "toml"), encoding="utf-8")
+    check, run, serve, *analysis = (shlex.split(block)[1:] for block in blocks(page, "sh"))
+
+    def agree():
+        person.click(("choice 0", 0)), person.key(pygame.K_RETURN)
+        yield 0.6
+        assert "Your task" in person.activity.form.text
+
+    assert person.run(agree(), *run) == 0
+    for words in check, *analysis:
+        assert person.run(iter(()), *words) == 0
+    printed = capsys.readouterr().out
+    assert all(each in printed for each in ("with practice: 6", "between people: 2", "Best: distal", "Power"))
+    trials = pd.read_csv(tmp_path / "tables" / "trials.csv")
+    assert trials.groupby("condition")["links_right"].mean().idxmin() == "chain"
+    assert trials[["speed", "confidence"]].notna().all(axis=None)
+    with Server(*serve) as server:
+        Visitor(server).see("about five minutes").leave()
+
+
+def test_every_page_is_in_the_contents():
+    contents = (ROOT / "docs" / "README.md").read_text(encoding="utf-8")
+    listed = {(ROOT / "docs" / target).resolve() for target in re.findall(r"\]\(([^)#]+)", contents)}
+    assert {page for page in PAGES if page.name != "README.md" and page.parent.name != "tasks"} <= listed
 
 
 def test_task_pages_follow_the_docstrings():
