@@ -1,22 +1,34 @@
 """Moving numbers between a tile's rows and the ordinary arrays that users see."""
 
 from ouenvs._simd.compiler import inline
-from ouenvs._simd.memory import Numbers, Rows, as_numbers, load_first, store_first, transpose_block
+from ouenvs._simd.memory import BLOCK, Numbers, Rows, as_numbers, load_first, store_first, transpose_block
 from ouenvs._simd.vectors import WIDTH, any_lane, masks
 
 
 @inline
 def read_matrix(matrix: Numbers, columns: int, count: int, rows: Rows) -> None:
-    """`count` lines of a (lanes, columns) matrix, as `columns` rows."""
-    for start in range(0, columns, WIDTH):
-        transpose_block(matrix + start, columns, as_numbers(rows + start), WIDTH, count, min(WIDTH, columns - start))
+    """`count` lines of a (lanes, columns) matrix, as `columns` rows. Their other lanes keep what they had."""
+    _transpose(matrix, columns, as_numbers(rows), WIDTH, count, columns)
 
 
 @inline
 def write_matrix(rows: Rows, columns: int, count: int, matrix: Numbers, stride: int) -> None:
     """`columns` rows, as `count` lines of a matrix whose lines are `stride` apart."""
-    for start in range(0, columns, WIDTH):
-        transpose_block(as_numbers(rows + start), WIDTH, matrix + start, stride, min(WIDTH, columns - start), count)
+    _transpose(as_numbers(rows), WIDTH, matrix, stride, columns, count)
+
+
+@inline
+def _transpose(source: Numbers, stride: int, target: Numbers, target_stride: int, height: int, width: int) -> None:
+    """`target[j * target_stride + i] = source[i * stride + j]`. The last block of a side overlaps the one before."""
+    if min(height, width) < BLOCK:
+        for j in range(width):
+            for i in range(height):
+                target[j * target_stride + i] = source[i * stride + j]
+        return
+    for down in range((height + BLOCK - 1) // BLOCK):
+        for across in range((width + BLOCK - 1) // BLOCK):
+            i, j = min(down * BLOCK, height - BLOCK), min(across * BLOCK, width - BLOCK)
+            transpose_block(source + i * stride + j, stride, target + j * target_stride + i, target_stride)
 
 
 @inline

@@ -25,6 +25,8 @@ from ouenvs._simd.vectors import MASK, WIDTH, VectorType, as_vector, call_llvm, 
 Rows: TypeAlias = Any
 Numbers: TypeAlias = Any
 
+BLOCK = 4  # the side of a block that every processor can transpose in its registers
+
 
 class PointerType(types.Type):
     """An address. `p[i]` is the i-th item there, and `p + i` is that item's address.
@@ -128,16 +130,32 @@ def _first(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", indices(range(WIDTH)), spread)
 
 
+def _is_whole(builder: Any, count: Any) -> Any:
+    """Whole rows are moved without a mask, since a masked store is many times slower without AVX-512."""
+    return builder.if_else(builder.icmp_signed(">=", count, count.type(WIDTH)), likely=True)
+
+
 def _load_first(builder: Any, address: Any, count: Any) -> Any:
     address = _row_address(builder, address)
     shape = address.type.pointee
-    args = address, cgutils.int32_t(1), _first(builder, count), ir.Constant(shape, None)
-    return call_llvm(builder, f"masked.load.{llvm_suffix(shape)}.p0", shape, *args)
+    row = cgutils.alloca_once(builder, shape)
+    with _is_whole(builder, count) as (whole, partial):
+        with whole:
+            builder.store(builder.load(address, align=1), row)
+        with partial:
+            args = address, cgutils.int32_t(1), _first(builder, count), ir.Constant(shape, None)
+            builder.store(call_llvm(builder, f"masked.load.{llvm_suffix(shape)}.p0", shape, *args), row)
+    return builder.load(row)
 
 
 def _store_first(builder: Any, address: Any, count: Any, row: Any) -> None:
-    args = row, _row_address(builder, address), cgutils.int32_t(1), _first(builder, count)
-    call_llvm(builder, f"masked.store.{llvm_suffix(row.type)}.p0", ir.VoidType(), *args)
+    address = _row_address(builder, address)
+    with _is_whole(builder, count) as (whole, partial):
+        with whole:
+            builder.store(row, address, align=1)
+        with partial:
+            args = row, address, cgutils.int32_t(1), _first(builder, count)
+            call_llvm(builder, f"masked.store.{llvm_suffix(row.type)}.p0", ir.VoidType(), *args)
 
 
 @intrinsic
@@ -178,29 +196,25 @@ def lookup(_: Any, table: Any, index: Any) -> Any:
 
 
 @intrinsic
-def transpose_block(
-    _: Any, source: Any, source_stride: Any, target: Any, target_stride: Any, height: Any, width: Any
-) -> Any:
-    """`target[j * target_stride + i] = source[i * source_stride + j]`, for a block of at most 16 by 16."""
+def transpose_block(_: Any, source: Any, source_stride: Any, target: Any, target_stride: Any) -> Any:
+    """`target[j * target_stride + i] = source[i * source_stride + j]`, for a block of `BLOCK` by `BLOCK` numbers."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        source, source_stride, target, target_stride, height, width = args
+        shape, half = ir.VectorType(args[0].type.pointee, BLOCK), BLOCK // 2
 
-        def line(base: Any, stride: Any, index: int, lines: Any) -> Any:
-            # Lines past the last are read from, or first written to, line 0: no branch is needed.
-            inside = builder.icmp_signed("<", lines.type(index), lines)
-            return builder.gep(base, [builder.select(inside, builder.mul(stride, lines.type(index)), lines.type(0))])
+        def lines(base: Any, stride: Any) -> list[Any]:
+            starts = (builder.gep(base, [builder.mul(stride, stride.type(i))]) for i in range(BLOCK))
+            return [builder.bitcast(start, shape.as_pointer()) for start in starts]
 
-        rows = [_load_first(builder, line(source, source_stride, i, height), width) for i in range(WIDTH)]
-        half = WIDTH // 2
-        low = [lane // 2 + WIDTH * (lane % 2) for lane in range(WIDTH)]
-        for _ in range(4):  # four perfect shuffles make a transpose
+        rows = [builder.load(line, align=1) for line in lines(*args[:2])]
+        low = [place // 2 + BLOCK * (place % 2) for place in range(BLOCK)]
+        for _ in range(2):  # two perfect shuffles make a transpose
             rows = [
-                builder.shuffle_vector(rows[i], rows[i + half], indices(lane + shift for lane in low))
+                builder.shuffle_vector(rows[i], rows[i + half], indices(place + shift for place in low))
                 for i in range(half)
                 for shift in (0, half)
             ]
-        for j in reversed(range(WIDTH)):
-            _store_first(builder, line(target, target_stride, j, width), height, rows[j])
+        for row, line in zip(rows, lines(*args[2:]), strict=True):
+            builder.store(row, line, align=1)
 
-    return types.none(source, types.intp, target, types.intp, types.intp, types.intp), emit
+    return types.none(source, types.intp, target, types.intp), emit

@@ -44,7 +44,8 @@ class _VectorModel(models.PrimitiveModel):
 
 def indices(values: Any) -> Any:
     """An LLVM constant that names lanes."""
-    return ir.Constant(ir.VectorType(ir.IntType(32), WIDTH), list(values))
+    lanes = list(values)
+    return ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes)
 
 
 def as_vector(context: Any, builder: Any, value: Any, source: Any, target: VectorType) -> Any:
