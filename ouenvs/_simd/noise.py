@@ -22,19 +22,17 @@ BEGINNING, STEPPING = 0, 1
 @inline
 def philox(counter: tuple[Vec, Vec, Vec, Vec], key0: Vec, key1: Vec) -> tuple[Vec, Vec, Vec, Vec]:
     """Four random words for each lane."""
-    # Words ride in the low halves of 64-bit lanes, which is where the processor multiplies them.
-    a, b, c, d = (
-        long_words(counter[0]),
-        long_words(counter[1]),
-        long_words(counter[2]),
-        long_words(counter[3]),
-    )
-    k0, k1 = long_words(key0), long_words(key1)
+    a, b, c, d = counter
     for _ in range(10):
-        first, second = (a & 0xFFFFFFFF) * 0xD2511F53, (c & 0xFFFFFFFF) * 0xCD9E8D57
-        a, b, c, d = (second >> 32) ^ b ^ k0, second, (first >> 32) ^ d ^ k1, first
-        k0, k1 = k0 + 0x9E3779B9, k1 + 0xBB67AE85
-    return words(a), words(b), words(c), words(d)
+        a, b, c, d = _high(c, 0xCD9E8D57) ^ b ^ key0, c * 0xCD9E8D57, _high(a, 0xD2511F53) ^ d ^ key1, a * 0xD2511F53
+        key0, key1 = key0 + 0x9E3779B9, key1 + 0xBB67AE85
+    return a, b, c, d
+
+
+@inline
+def _high(word: Vec, factor: int) -> Vec:
+    """The upper word of a product."""
+    return words((long_words(word) * factor) >> 32)
 
 
 @inline
