@@ -33,8 +33,9 @@ def exp(x: Vec) -> Vec:
     shifted = kept * (1 / LN2) + _ROUND
     power = shifted - _ROUND
     r = kept - power * 0.693359375 - power * (LN2 - 0.693359375)  # ln 2 in two parts: the first is exact
-    tail = 0.499999886 + r * (0.166665185 + r * (0.0416695331 + r * (0.00836891634 + r * 0.00137514079)))
-    series = 1 + r * (1 + r * tail)  # our least-squares fit of e^r for |r| ≤ ln(2) / 2
+    t = r * r  # terms go in pairs, which the processor works out side by side
+    tail = 0.499999886 + r * 0.166665185 + t * (0.0416695331 + r * 0.00836891634 + t * 0.00137514079)
+    series = 1 + (r + t * tail)  # our least-squares fit of e^r for |r| ≤ ln(2) / 2
     return where(x > -80.0, from_bits(bits_of(series) + (bits_of(shifted) << 23)), 0.0)
 
 

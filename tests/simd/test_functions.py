@@ -52,8 +52,8 @@ def through_rows(header, columns, source, target):
 
 
 def test_transposes_touch_nothing_beyond_their_block():
-    for lanes in (1, 2, 15, 16):
-        for columns in (1, 6, 16, 17, 40):
+    for lanes in (1, 2, 4, 7, 15, 16):
+        for columns in (1, 3, 4, 6, 16, 17, 40):
             source = np.random.default_rng(0).random((lanes, columns), np.float32)
             target = np.full((lanes + 1, columns + 3), -1, np.float32)
             Program(through_rows, (int, "f4", "f4"), lanes, [{"rows": Scratch(48)}], 1).run(columns, source, target)
