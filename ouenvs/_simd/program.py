@@ -22,10 +22,11 @@ from numpy.typing import NDArray
 from ouenvs._simd.compiler import jit
 from ouenvs._simd.memory import PointerType
 from ouenvs._simd.state import Baked, Field, Lanes, Scratch, Table, aligned_zeros, tile_count
-from ouenvs._simd.threads import run_side_by_side, shares
+from ouenvs._simd.threads import Crew, shares
 from ouenvs._simd.vectors import WIDTH
 
 _MOST_STACK_ROWS = 64
+_FIRST, _LAST = 2, 3  # where every header has these fields
 
 
 # For each field: its name, its numba type, and what is baked into the code in place of a look at the header. That is
@@ -180,7 +181,8 @@ class Program:
     @cached_property
     def run(self) -> Callable[..., Any]:
         """The bound kernel. It is compiled, or read from the cache, when first asked for."""
-        return _shared_out(self.parts(self.shares))
+        parts = self.parts(self.shares)
+        return parts[0] if len(parts) == 1 else Crew(parts)
 
     def parts(self, tiles: list[range]) -> list[Callable[..., Any]]:
         """The kernel, bound to each thread's tiles."""
@@ -220,13 +222,14 @@ class Relay:
 
     def __init__(self, first: Program, second: Program) -> None:
         self.programs = first, second
-        self.shares = shares(tile_count(first.lanes), first.tile_cost + second.tile_cost)
+        self.work = tile_count(first.lanes), first.tile_cost + second.tile_cost
 
     @cached_property
     def run(self) -> Callable[..., Any]:
         """Takes a tuple of arguments for each. The second runs only if the first returns true, and that is returned."""
-        pairs = zip(*(program.parts(self.shares) for program in self.programs), strict=True)
-        return _shared_out([partial(_one_after_the_other, *pair) for pair in pairs])
+        pairs = list(zip(*(program.parts(shares(*self.work)) for program in self.programs), strict=True))
+        calls = [partial(_one_after_the_other, *pair) for pair in pairs]
+        return calls[0] if len(calls) == 1 else Crew(calls, *self.work, partial(_assign, pairs))
 
     def __getstate__(self) -> dict[str, Any]:
         return _unbound(self)
@@ -238,8 +241,11 @@ def _one_after_the_other(first: Any, second: Any, first_args: tuple[Any, ...], s
     return succeeded
 
 
-def _shared_out(parts: list[Callable[..., Any]]) -> Callable[..., Any]:
-    return parts[0] if len(parts) == 1 else partial(run_side_by_side, parts)
+def _assign(parts_by_thread: list[tuple[Any, ...]], tiles: list[range]) -> None:
+    for parts, share in zip(parts_by_thread, tiles, strict=True):
+        for part in parts:
+            header = part.args[0]
+            header[_FIRST, 0], header[_LAST, 0] = share.start, share.stop
 
 
 def _unbound(runner: Program | Relay) -> dict[str, Any]:

@@ -16,13 +16,22 @@ from ouenvs import checks
 from ouenvs.machine import usable_cores
 
 # About what it costs to wake a thread and then be woken by it.
-_NANOSECONDS_PER_THREAD = 25_000
+_NANOSECONDS_PER_THREAD = 20_000
+_CALLS_PER_BALANCE, _USUAL_WAITS = 16, 4  # a caller that waits in so many calls of these has the right lead
 
 
 def shares(tiles: int, tile_cost: float) -> list[range]:
     """The tiles of each thread. The caller's own come first, and are more, since it need not be woken."""
     count = _thread_count(tiles, tile_cost)
-    lead = min(int(_NANOSECONDS_PER_THREAD / max(tile_cost, 1)), tiles - count)
+    return _split(tiles, count, int(_lead(tiles, count, tile_cost)))
+
+
+def _lead(tiles: int, count: int, tile_cost: float) -> float:
+    """The tiles that the caller does while the other threads wake."""
+    return min(_NANOSECONDS_PER_THREAD / max(tile_cost, 1), tiles - count)
+
+
+def _split(tiles: int, count: int, lead: int) -> list[range]:
     edges = [0, *(lead + (tiles - lead) * (i + 1) // count for i in range(count))]
     return [range(*pair) for pair in pairwise(edges)]
 
@@ -59,19 +68,42 @@ def _attempt(call: Callable[..., Any], args: tuple[Any, ...], done: SimpleQueue[
         done.put(error)
 
 
-def run_side_by_side(calls: Sequence[Callable[..., Any]], *args: Any) -> Any:
-    """Make all the calls with these arguments, the first in this thread, and return the first's result."""
-    try:
-        done = _hand_out(calls[1:], args)
-        result = calls[0](*args)
-        for error in filter(None, [done.get() for _ in calls[1:]]):
-            raise error
-    except BaseException:  # such as Ctrl-C: let no helper go on writing to arrays that a reset is about to use
-        done = _hand_out([int] * (len(calls) - 1), ())
-        for _ in calls[1:]:
-            done.get()
-        raise
-    return result
+class Crew:
+    """Makes calls side by side, the first in the caller's thread, and returns the first's result.
+
+    Given the number of `tiles`, their cost and a way to `assign` them, it moves the caller's lead until the helpers
+    mostly finish just before it does. The right lead depends on the processor.
+    """
+
+    def __init__(
+        self,
+        calls: Sequence[Callable[..., Any]],
+        tiles: int = 0,
+        tile_cost: float = 1,
+        assign: Callable[[list[range]], None] | None = None,
+    ) -> None:
+        self._own, self._others, self._tiles, self._assign = calls[0], calls[1:], tiles, assign
+        self._lead = _lead(tiles, len(calls), tile_cost)
+        self._most_lead, self._calls, self._waits = _lead(tiles, len(calls), tile_cost / 3), 0, 0
+
+    def __call__(self, *args: Any) -> Any:
+        try:
+            done = _hand_out(self._others, args)
+            result = self._own(*args)
+            self._waits += done.qsize() < len(self._others)
+            for error in filter(None, [done.get() for _ in self._others]):
+                raise error
+        except BaseException:  # such as Ctrl-C: let no helper go on writing to arrays that a reset is about to use
+            done = _hand_out([int] * len(self._others), ())
+            for _ in self._others:
+                done.get()
+            raise
+        self._calls += 1
+        if self._assign and self._calls == _CALLS_PER_BALANCE:
+            self._lead = min(max(self._lead + (self._waits - _USUAL_WAITS) * self._most_lead / 128, 0), self._most_lead)
+            self._calls = self._waits = 0
+            self._assign(_split(self._tiles, len(self._others) + 1, int(self._lead)))
+        return result
 
 
 def _hand_out(calls: Sequence[Callable[..., Any]], args: tuple[Any, ...]) -> SimpleQueue[Exception | None]:
