@@ -22,10 +22,10 @@ def task_page(name: str, picture: str = "") -> str:
     task, envs = task_class(name), [TaskEnv(each) for each in sibling_ids(name)]
     introduction, *sections = re.split(r"^(\w+):\n", inspect.cleandoc(task.__doc__ or ""), flags=re.MULTILINE)
     additions = {
-        "Observation": f"An observer appends its belief: {task.family.belief}.",
-        "Reward": "An observer adds `info_weight` times its gain.",
-        "Ending": "An observer with `stop_at` terminates it once the best structure is that probable.",
-        "Info": "An observer adds `info_gain` and `entropy`, in bits.",
+        "Observation": f"With an `observer`, its belief is appended: {task.family.belief}.",
+        "Reward": "With an `observer`, `info_weight` times its gain is added: by default, the bits just learned.",
+        "Ending": "With an `observer` and `stop_at`, it is also terminated once one structure is that probable.",
+        "Info": "With an `observer`, there are also `info_gain` and `entropy`, in bits.",
     }
     parts = [
         f"# {envs[0].name}",
@@ -38,7 +38,7 @@ def task_page(name: str, picture: str = "") -> str:
     for heading, text in texts.items():
         named = {"Observation": envs[0].task.observation_parts, "Action": envs[0].action_parts}.get(heading, {})
         listed = ", ".join(f"`{key}` ({part.stop - part.start})" for key, part in named.items())
-        parts += [f"## {heading}", textwrap.dedent(text).strip(), listed and f"Parts: {listed}."]
+        parts += [f"## {heading}", textwrap.dedent(text).strip(), listed and f"The parts, with their sizes: {listed}."]
         parts.append(additions.get(heading, ""))
     meanings = _attributes(task.Settings) | _attributes(ObserverSettings)
     meanings |= {key: "" for key in envs[0].arguments if key not in meanings}
@@ -46,16 +46,22 @@ def task_page(name: str, picture: str = "") -> str:
     rows = [
         f"| `{key}` | `{json.dumps(defaults[key])}` | {text} |" for key, text in meanings.items() if key in defaults
     ]
-    parts += ["## Arguments", "\n".join(["| Argument | Default | Meaning |", "|---|---|---|", *rows])]
-    parts.append(f"Adjustable between episodes: {', '.join(f'`{key}`' for key in envs[0].adjustable)}.")
+    parts += ["## Arguments", f"The defaults are those of `{envs[0].name}`." * (len(envs) > 1)]
+    parts.append("\n".join(["| Argument | Default | Meaning |", "|---|---|---|", *rows]))
+    parts.append(f"These may change between episodes: {', '.join(f'`{key}`' for key in envs[0].adjustable)}.")
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _id_table(envs: list[TaskEnv]) -> str:
-    rows = ["| Id | Observation | Action | Own defaults |", "|---|---|---|---|"]
+    rows = ["| Id | Task, and its own defaults | Observation | Action |", "|---|---|---|---|"]
     for env in envs:
-        own = ", ".join(f"`{key}={json.dumps(env.arguments.get(key))}`" for key in ENTRIES[env.name].arguments)
-        rows.append(f"| `{env.name}` | Box{env.observation_space.shape} | Box{env.action_space.shape} | {own} |")
+        entry = ENTRIES[env.name]
+        own = {key: env.arguments.get(key) for key in entry.arguments}
+        if entry.max_episode_steps != ENTRIES[envs[0].name].max_episode_steps:
+            own["max_episode_steps"] = entry.max_episode_steps
+        listed = ", ".join(f"`{key}={json.dumps(value)}`" for key, value in own.items())
+        task = ". ".join(filter(None, [entry.summary, listed]))
+        rows.append(f"| `{env.name}` | {task} | Box{env.observation_space.shape} | Box{env.action_space.shape} |")
     return "\n".join(rows)
 
 

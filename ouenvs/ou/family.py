@@ -23,14 +23,14 @@ register("OUIntervene-v0", "ouenvs.ou.tasks.intervene:Intervene", "Watch and hol
 register(
     "OUDiscover-v0",
     "OUIntervene-v0",
-    "Make the normative observer sure of the network in few steps",
+    "A race to make the normative observer sure of the network in few steps",
     observer="normative",
     stop_at=0.99,
     step_cost=0.1,
 )
-register("OUDiscoverLocal-v0", "OUDiscover-v0", "The same race with the local observer", observer="local")
-register("OUDiscoverSlow-v0", "OUDiscover-v0", "The same race with a hand as slow as a person's", hand_speed=20)
-register("OUDiscoverLarge-v0", "OUDiscover-v0", "The same race on six variables", n=6)
+register("OUDiscoverLocal-v0", "OUDiscover-v0", "The race with the local observer", observer="local")
+register("OUDiscoverSlow-v0", "OUDiscover-v0", "The race with a hand as slow as a person's", hand_speed=20)
+register("OUDiscoverLarge-v0", "OUDiscover-v0", "The race on six variables", n=6)
 register("OUIdentify-v0", "ouenvs.ou.tasks.identify:Identify", "The paper's trial: intervene, and answer for each link")
 register("OUControl-v0", "ouenvs.ou.tasks.control:Control", "Steer X to keep Y in a band, on a hidden network")
 register(
@@ -39,7 +39,7 @@ register(
 register(
     "OUDiscoverRemote-v0",
     "OUDiscover-v0",
-    "The race, with two of four variables in reach",
+    "The race, where only two of four variables can be held",
     # In about one network in ten no hand reaches the rest. Without this limit those would take half of all steps.
     max_episode_steps=150,
     n=4,
@@ -72,7 +72,7 @@ register(
     observer="normative",
     gain="confidence",
 )
-register("OUIdentifyShort-v0", "OUIdentify-v0", "The trial in ten steps, with no belief given", horizon=10)
+register("OUIdentifyShort-v0", "OUIdentify-v0", "The same trial in only ten steps", horizon=10)
 register(
     "OUControlWide-v0",
     "ouenvs.ou.tasks.wide_control:WideControl",

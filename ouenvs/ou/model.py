@@ -31,8 +31,8 @@ class OUModel(Settings):
 
     Attributes:
         n: The number of variables.
-        omega: The share of the way to its attractor that a variable moves in a step. Given a list, each variable
-            draws its own from it for each episode.
+        omega: The share of the way that a variable moves in a step toward the weighted sum of its causes. Given a
+            list, each variable draws its own from it for each episode.
         sigma: The standard deviation of a step's noise; or likewise a list.
         bound: Values are kept within ±bound.
         strengths: The strengths that a link may have.

@@ -64,15 +64,19 @@ KERNEL = task_kernel(begin_worlds, _advance, _show)
 
 
 class Experiment(TrialTask):
-    """Each machine has a button, a hidden button and a light. Find out what each visible button does.
+    """Each machine has a visible button, a hidden button and a light. Find out what each visible button does.
+
+    It may turn the light on, prevent it, or do nothing: that is the machine's structure. In each of a limited number
+    of trials, the agent picks a machine, presses its button or not, and may pay to peek at the hidden one.
 
     Observation:
         A flag for each machine, set for the last one tried; that trial's cause, effect and hidden cause, each 1
         for present, −1 for absent and 0 for unseen; and the share of the trials that is left.
 
     Action:
-        A score for each machine, of which the largest picks one; then a peek and a press, each made if it is
-        positive. A peek shows whether the hidden button was pressed in this same trial.
+        A number for each machine, of which the largest picks the machine to try. Then a number each for peeking and
+        for pressing, which are done if it is positive. A peek shows whether the hidden button was pressed in this
+        same trial.
 
     Reward:
         Minus `peek_cost` for a peek. The observer's gain is about the machines' structures, not their strengths.

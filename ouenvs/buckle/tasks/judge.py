@@ -51,7 +51,8 @@ KERNEL = task_kernel(_begin, _advance, _show)
 class Judge(TrialTask):
     """Experiment 1 of Luhmann & Ahn (2006): after each trial, was the hidden button pressed? How strong is each?
 
-    A fixed stream has no hidden truth of its own, so one is drawn from the normative posterior given its table.
+    A light (the effect) has a visible button (the cause) and a hidden one, and the agent watches a stream of trials.
+    A `stream` with fixed counts has no true strengths, so to score it they are drawn from the exact posterior.
 
     Observation:
         This trial's cause and effect, each 1 for present and −1 for absent (0 after the last trial); then the

@@ -42,6 +42,8 @@ KERNEL = task_kernel(_begin, _advance, _show)
 class Predict(TrialTask):
     """A light has two buttons, and only one can be seen. Learn, trial by trial, to say when the light comes on.
 
+    The light is the effect, the visible button its observed cause, and the other button its hidden cause.
+
     Observation:
         The last trial's cause and effect and this trial's cause, each 1 for present, −1 for absent and 0 where
         there is none; then the share of the stream that is left.

@@ -50,7 +50,8 @@ KERNEL = task_kernel(begin_band, _advance, show_band)
 class Control(BandTask):
     """The task of Davis, Bramley, Rehder & Gureckis (2018): move X to keep Y in a band, on a hidden network.
 
-    The band is 40 to 80 or −80 to −40 at the default bound, drawn anew for each episode.
+    The agent must learn how X affects Y while it steers. The band is a range of values: at the default bound either
+    40 to 80 or −80 to −40, drawn anew for each episode.
 
     Observation:
         The n values as shares of `bound`, n flags for the variables that are held, the band's centre (±0.6),
@@ -61,7 +62,7 @@ class Control(BandTask):
         left alone.
 
     Reward:
-        1 for each step that ends with Y in the band, less any `step_cost` and `hold_cost`.
+        1 for each step that ends with Y in the band, less any costs.
 
     Ending:
         Terminated after `horizon` steps.

@@ -92,13 +92,13 @@ class Identify(SliderTask):
         that is left.
 
     Action:
-        n grips and n positions, as in `OUIntervene-v0`, then an answer slider for each of the n(n−1) links, in
-        the order xy, xz, yx, yz, zx, zy. A slider picks the nearest strength, ±1 being the largest in size: by
-        default −1 is inverted, 0 none and 1 regular.
+        n grips and n positions, as in `OUIntervene-v0`, then an answer for each of the n(n−1) links, in
+        the order xy, xz, yx, yz, zx, zy. Each answer is rounded to the nearest of the `strengths`, scaled so that the
+        largest in size is ±1. By default −1 means an inverted (negative) link, 0 none and 1 a regular (positive) one.
 
     Reward:
-        The share of links that the last action has right, paid at the end. With `dense=True`, its change each
-        step. Any `step_cost` and `hold_cost` are charged as they arise.
+        The share of links that the last action has right, paid at the end. With `dense=True`, each step pays the
+        change in that share instead. Any costs are charged as they arise.
 
     Ending:
         Terminated after `horizon` steps.

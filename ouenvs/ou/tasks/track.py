@@ -15,7 +15,9 @@ class TrackSettings(TimedSettings):
 
 
 class Track(SliderTask):
-    """Now and then a variable's causes are drawn anew. Notice it, and hold just enough to find the new ones.
+    """Keep a Bayesian observer right about a network that changes, with as few interventions as you can.
+
+    Now and then a variable's causes are drawn anew. Holding variables reveals the new ones quickly, but has a cost.
 
     Observation:
         The n values as shares of `bound`, n flags for the variables that are held, and the share of the episode
@@ -25,9 +27,9 @@ class Track(SliderTask):
         n grips and n positions, as in `OUIntervene-v0`.
 
     Reward:
-        Minus `hold_cost` for each held variable. The id's observer has `gain="confidence"`, and so pays, in each
-        step, the chance that its likeliest network is the true one. On average that is a point for each step in which
-        it is right. The point itself would tell an agent when the network has changed.
+        Minus `hold_cost` for each held variable. The id's observer has `gain="confidence"`: in each step it pays the
+        probability that it gives to its likeliest network. On average that equals a point for each step in which it
+        is right. Paying that point itself would tell the agent when the network has changed.
 
     Ending:
         Terminated after `horizon` steps.

@@ -38,9 +38,9 @@ KERNEL = task_kernel(begin_band, _advance, show_band)
 
 
 class WideControl(BandTask):
-    """Keep Y in a band, by holding any of the others. Find out which of them move it, and which work against you.
+    """Keep Y in a band by holding any other variable. Find out which of them move it, and which work against you.
 
-    The band is 40 to 80 or −80 to −40 at the default bound, drawn anew for each episode.
+    The band is a range of values: at the default bound either 40 to 80 or −80 to −40, drawn anew for each episode.
 
     Observation:
         The n values as shares of `bound`, n flags for the variables that are held, the band's centre (±0.6),
