@@ -34,9 +34,11 @@ NOTES = {
 PAGE = """\
 # Leaderboard
 
-Scores on `{name}`, where 1 matches the best return known. A dash marks a task that the policy cannot play,
-which counts as 0. The first row is the interquartile mean over the tasks. Intervals are 95%, over episodes.
-[Benchmark](benchmark.md) defines the score, and [Policies](policies.md) describes the players.
+How the built-in policies do: first on the benchmark, `{name}`, and then on [every task](#every-task).
+[Benchmark](benchmark.md) defines the score, and [Policies](policies.md#built-in) describes the players.
+
+A score of 1 matches the best return known. A dash marks a task that the policy cannot play, which counts as 0. The
+first row is the interquartile mean over the tasks. Intervals are 95%, over episodes.
 
 {tasks}
 
@@ -48,6 +50,8 @@ Every policy plays the episodes of evaluation seed {seed}, on which nothing was 
 
 ## By capability
 
+The mean score over the tasks that test each capability.
+
 {capabilities}
 
 ## Transfer
@@ -58,16 +62,24 @@ Each policy plays a task with other arguments than those that it was trained or 
 
 ## One network for any size
 
-The steps that `ppo-graph` takes in `OUDiscover-v0`. It was trained with five variables alone.
+`ppo-graph` is one neural network, trained only with five variables. These are the mean steps that it needs in
+`OUDiscover-v0` with n variables, beside greedy's. Fewer is better.
 
 {sizes}
 
 ## The room on each task
 
-A simple baseline is any policy that neither plans nor was trained, the [tuned ones](policies.md#tuned-baselines) too.
-Stock PPO is Stable-Baselines3's own network on the task's own observations, actions and rewards, after 2 million steps
-of one seed. Beside it is `random`, which is about where it starts; but in `OUIdentifyShort-v0` that has an observer's
-answers. Its settings are the same for all tasks, but for the discount, the scale of rewards and the rollout's length:
+How much does a task leave for a better method to gain? Its *ceiling* is the most that an episode can pay, and its
+*reference* is the best mean return known. The last three columns are scores:
+
+- The *best simple baseline* is the best policy that neither plans nor was trained, the
+  [tuned ones](policies.md#tuned-baselines) included.
+- *Stock PPO* is Stable-Baselines3's default kind of network on the task's raw observations, actions and rewards, after
+  2 million steps with one seed.
+- `random` is about where stock PPO starts. `OUIdentifyShort-v0` is the exception, since there `random` takes its
+  answers from an observer.
+
+Stock PPO has the same settings on all tasks, except for the discount, the scale of rewards and the rollout's length:
 
 ```sh
 ouagents benchmark --train ppo --seeds 0 --seed {seed} --no-transfer {stock}
@@ -75,20 +87,21 @@ ouagents benchmark --train ppo --seeds 0 --seed {seed} --no-transfer {stock}
 
 {scale}
 
-A slow planner plays only the first episodes. Its score comes from the return of the best quick policy, plus its own
-mean lead over that policy on those episodes. It sets a reference only if the whole interval of that lead is above 0.
+A planner that is too slow for all episodes plays only the first ones. Its return is then estimated as that of the best
+quick policy on all episodes, plus the planner's mean lead over that policy on those that both played. It sets a
+reference only if the whole interval of that lead is above 0.
 
 ## Left out of the suite
 
-A task that separates nothing is left out: one on which policies score alike, or whose return ranks them wrongly.
+A task is left out if policies score alike on it, or if its return ranks them wrongly.
 
 {left_out}
 
 ## Every task
 
-± is a 95% interval. A column that names a policy is paired with it, episode by episode. A slow policy plays only as
-many of the first episodes as its row says. To measure your own:
-`ouagents compare ID --policies greedy,YOURS --seed {seed} --episodes N`.
+[Policies](policies.md#comparing-them) explains the columns, and ± is a 95% interval. A column that names a policy is
+paired with it, episode by episode. A slow policy plays only as many of the first episodes as its row says.
+To measure your own: `ouagents compare ID --policies greedy,YOURS --seed {seed} --episodes N`.
 
 {sections}"""
 
