@@ -24,6 +24,10 @@ ROOT = DOCS.parent
 LINK = re.compile(r"(!?)\[([^\]]*)\]\((?![a-z]+:|#)([^)#]+)(#[^)]*)?\)")
 FENCE = re.compile(r"(^```.*?^```)", re.MULTILINE | re.DOTALL)
 MOVED = {ROOT / "README.md": "index.md", ROOT / "examples": "examples.md"}
+SHAPES = (
+    "These are its public names. An array's shape is given in brackets, as in (lanes, n), where a lane is one env of a "
+    "batch. The [glossary](../docs/glossary.md) has the other terms."
+)
 
 
 def copy_page(page: Path, source: Path) -> None:
@@ -49,7 +53,7 @@ def copy_page(page: Path, source: Path) -> None:
     if page == ROOT / "README.md":
         parts.append(menus())
     elif page == DOCS / "tasks.md":
-        parts.append(toctree([f"tasks/{each.name}" for each in sorted((DOCS / "tasks").glob("*.md"))]))
+        parts.append(toctree(list(dict.fromkeys(re.findall(r"tasks/\S+\.md", parts[0])))))
     place.write_text("".join(parts), encoding="utf-8")
 
 
@@ -99,7 +103,7 @@ def reference(package: object) -> str:
         else:
             kinds["Constants"] += f".. py:data:: {name}.{member}\n\n   {constant_doc(package, member)}\n\n"
     sections = (f"\n## {kind}\n\n```{{eval-rst}}\n{listed}```\n" for kind, listed in kinds.items() if listed)
-    return f"# API: `{name}`\n\n{inspect.getdoc(package).partition(chr(10))[0]}\n{''.join(sections)}"
+    return f"# API: `{name}`\n\n{inspect.getdoc(package).partition(chr(10))[0]} {SHAPES}\n{''.join(sections)}"
 
 
 def is_unlisted(cls: type) -> bool:
