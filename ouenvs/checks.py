@@ -81,7 +81,7 @@ def array(name: str, value: Any, gaps: bool = False) -> NDArray[np.float64]:
         numbers = np.asarray(value, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if (np.isinf(numbers) if gaps else ~np.isfinite(numbers)).any():
+    if np.count_nonzero(np.isinf(numbers) if gaps else ~np.isfinite(numbers)):
         raise ValueError(f"{name} must be finite, but holds {'infinity' if gaps else 'NaN or infinity'}")
     return numbers
 

@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from ouenvs._simd.compiler import jit
 from ouenvs._simd.memory import PointerType
-from ouenvs._simd.state import Baked, Field, Lanes, Scratch, Table, aligned_zeros, tile_count
+from ouenvs._simd.state import Baked, Field, Lanes, Notes, Scratch, Table, aligned_zeros, tile_count
 from ouenvs._simd.threads import Crew, shares
 from ouenvs._simd.vectors import WIDTH
 
@@ -129,6 +129,8 @@ def _pointer(dtype: np.dtype[Any], rows: bool = False, spacing: int = 1) -> Poin
 def _kind(field: Field) -> Any:
     if isinstance(field, Scratch):
         return _pointer(np.dtype(field.dtype), True, field.spacing)
+    if isinstance(field, Notes):
+        return _pointer(np.dtype(field.dtype))
     if isinstance(field, Lanes | Table):
         return _pointer(field.data.dtype, rows=isinstance(field, Lanes))
     return types.float64 if isinstance(field, float) else types.int64
@@ -256,6 +258,8 @@ def _unbound(runner: Program | Relay) -> dict[str, Any]:
 def _array(field: Field) -> NDArray[Any] | None:
     if isinstance(field, Scratch):
         return aligned_zeros((field.rows * field.spacing, WIDTH), field.dtype)
+    if isinstance(field, Notes):
+        return aligned_zeros((field.size,), field.dtype)
     return field.data if isinstance(field, Lanes | Table) else None
 
 

@@ -66,9 +66,16 @@ class Lanes:
 
     def write(self, values: ArrayLike, chosen: NDArray[np.bool_] | None = None) -> None:
         """Store values that broadcast to (lanes, rows), in all lanes or in the `chosen` ones."""
-        whole = np.zeros((self.rows, len(self.data) * WIDTH), self.data.dtype)
-        whole.T[: self.lanes] = values if chosen is None else np.where(chosen[:, None], values, self.read())
-        self.data[...] = whole.reshape(self.rows, len(self.data), WIDTH).transpose(1, 0, 2)
+        if chosen is not None:
+            values = np.where(chosen[:, None], values, self.read())
+        if self.lanes <= WIDTH:
+            self.data[0].T[: self.lanes] = values
+            return
+        whole, shape = np.asarray(values), (len(self.data) * WIDTH, self.rows)
+        if whole.shape != shape:
+            whole = np.zeros(shape, self.data.dtype, order="F")
+            whole[: self.lanes] = values
+        self.data.transpose(0, 2, 1)[...] = whole.reshape(len(self.data), WIDTH, self.rows)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, data=_aligned_copy(state["data"]))
@@ -96,6 +103,14 @@ class Scratch:
     spacing: int = 1
 
 
+@dataclass(frozen=True)
+class Notes:
+    """Like `Scratch`, but so many plain numbers."""
+
+    size: int
+    dtype: DTypeLike = np.float32
+
+
 class Baked(int):
     """An integer that is compiled in, with a build for each value. A feature that is off then costs nothing."""
 
@@ -105,4 +120,4 @@ def baked_if(is_usual: bool, **integers: int) -> "dict[str, Field]":
     return {name: Baked(value) if is_usual else int(value) for name, value in integers.items()}
 
 
-Field = int | float | Lanes | Table | Scratch
+Field = int | float | Lanes | Table | Scratch | Notes

@@ -185,8 +185,9 @@ class OUModel(Settings):
 
     def _check_possible(self, networks: NDArray[np.float64], link_prob: NDArray[np.float64]) -> None:
         """Refuse (..., n, n) networks that an observer's prior rules out, at any of these values of `link_prob`."""
-        for chance in {float(link_prob.min()), float(np.fmin.reduce(link_prob)), float(np.fmax.reduce(link_prob))}:
-            model = replace(self, link_prob=None if math.isnan(chance) else chance)
+        extremes = link_prob.min(), np.fmin.reduce(link_prob), np.fmax.reduce(link_prob)
+        for chance in {None if math.isnan(each) else float(each) for each in extremes}:
+            model = replace(self, link_prob=chance)
             if not model.allows(networks):
                 raise ValueError(
                     "the observer would be sure and wrong, since a network is not one that it holds possible: widen "
@@ -205,7 +206,7 @@ class OUModel(Settings):
         links = networks[..., ~np.eye(self.n, dtype=bool)].astype(np.float32)
         possible = np.flatnonzero(self.parent_counts())
         on_levels = np.isin(links, np.array(self.strengths, np.float32)).all()
-        return bool(on_levels and np.isin((networks != 0).sum(-2), possible).all())
+        return bool(on_levels and (len(possible) == self.n or np.isin((networks != 0).sum(-2), possible).all()))
 
 
 def check_rounding(

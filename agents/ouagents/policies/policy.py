@@ -15,6 +15,7 @@ from ouagents.environments import AnyEnv, native, single_spaces
 
 Array = NDArray[Any]
 Batch = Any  # an array with the lanes first; or, for a Dict or Tuple space, a dict or tuple of such
+_NESTED = (dict, tuple)
 
 
 class Memory(SimpleNamespace):
@@ -140,9 +141,11 @@ class BatchPolicy:
             state, episode_start = Memory(**own | self.remember(lanes)), True
         elif len(state.step) != lanes:
             raise ValueError(f"this state belongs to a batch of {len(state.step)}, not of {lanes}")
-        state.start = np.broadcast_to(np.asarray(False if episode_start is None else episode_start, bool), lanes)
-        state.step = np.where(state.start, 0, state.step + 1)
-        state.needed, state.deterministic = np.ones(lanes, bool) if needed is None else needed, deterministic
+        state.start, state.step = np.zeros(lanes, bool), state.step + 1
+        if episode_start is not None:
+            state.start[:] = episode_start
+            state.step[state.start] = 0
+        state.needed, state.deterministic = state.step >= 0 if needed is None else needed, deterministic
         actions = _as_arrays(self.act(obs, state), self.action_space, self._action_type)
         return (each_array(lambda array: array[0], actions) if is_single else actions), state
 
@@ -193,10 +196,10 @@ def each_array(function: Callable[..., Any], batch: Batch, *others: Batch) -> Ba
 
 def first_array(batch: Batch) -> Array:
     """The batch itself, or its first part."""
-    while isinstance(batch, dict | tuple):
+    while isinstance(batch, _NESTED):
         batch = next(iter(batch.values() if isinstance(batch, dict) else batch))
     return batch
 
 
 def _as_arrays(batch: Batch, space: gym.Space[Any], dtype: Any) -> Batch:
-    return each_array(np.asarray, batch) if space.shape is None else np.asarray(batch, dtype)
+    return each_array(np.asarray, batch) if dtype is None and space.shape is None else np.asarray(batch, dtype)

@@ -84,7 +84,7 @@ def of_lanes(argument: Any, lanes: Lanes = ALL, axes: int = 0) -> Any:
 
 def needed_lanes(needed: Array) -> Lanes:
     """An index of the lanes whose actions matter."""
-    return ALL if needed.all() else np.flatnonzero(needed)
+    return ALL if np.count_nonzero(needed) == len(needed) else np.flatnonzero(needed)
 
 
 def spread(rows: Array, lanes: Lanes, count: int) -> Array:
