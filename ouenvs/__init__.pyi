@@ -29,7 +29,8 @@ from .fitting.people import simulated_participant as simulated_participant
 from .fitting.recovery import Recovery as Recovery, recover as recover
 from .fitting.summary import Summary as Summary, summarise as summarise
 from .ou.dynamics import expected_value as expected_value
-from .ou.forecast import Forecast as Forecast, Forecaster as Forecaster
+from .ou.gain.expected import ExpectedGain as ExpectedGain
+from .ou.gain.outlook import Outlook as Outlook
 from .ou.hidden.posterior import HiddenPosterior as HiddenPosterior
 from .ou.infer import infer as infer
 from .ou.model import OUModel as OUModel
@@ -44,6 +45,8 @@ from .ou.observer import SliderObserver as SliderObserver
 from .ou.people.base import NetworkModel as NetworkModel
 from .ou.people.holds import HoldHabits as HoldHabits, HumanHolds as HumanHolds
 from .ou.picture.scene import SliderScene as SliderScene
+from .ou.planning.forecast import Forecast as Forecast, Forecaster as Forecaster
+from .ou.planning.search import PlanSearch as PlanSearch
 from .ou.posterior import Posterior as Posterior
 from .ou.replication.authors import read_authors_data as read_authors_data
 from .ou.simulation import Trajectory as Trajectory, simulate as simulate

@@ -119,7 +119,7 @@ class Forms:
         """What each of the user's shapes makes of these values."""
         return [_own_shape(name, values) for name in self.own]
 
-    def inputs(self, values: NDArray[np.float64], bound: float) -> NDArray[np.float64]:
+    def inputs(self, values: NDArray[np.float64], bound: float | NDArray[np.floating]) -> NDArray[np.float64]:
         """(T, n, forms) the inputs of the step after each row of a (T, n) series. One that needs a gap is NaN."""
         inputs, rows = np.empty((*values.shape, len(self.lags), len(self.shapes))), np.arange(len(values))
         gaps, filled = np.isnan(values), np.nan_to_num(values)

@@ -162,6 +162,12 @@ class LiveObserver(SliderObserver):
             totals = np.exp(weights).reshape(*weights.shape[:2], self.hypotheses.pairs, -1).sum(-1)
             self._packing.write(self._weights, np.concatenate([np.exp(weights), totals], -1))
 
+    @property
+    def recent(self) -> Array:
+        """(lanes, longest lag × n) the last values that it has seen, the newest first."""
+        rows: Any = self.program.fields["recent"]
+        return rows.read()
+
     def _log_weights_of(self, lanes: NDArray[np.intp]) -> Array:
         return self._packing.take(self._stored, lanes)
 

@@ -14,7 +14,6 @@ from gymnasium.wrappers import vector
 import ouagents
 import ouenvs
 from ouagents.cli.main import app
-from ouagents.ou.expected_gain import ExpectedGain
 from ouagents.policies.catalog import SHIPPED
 from ouagents.seeds import evaluation_seeds
 
@@ -138,8 +137,13 @@ def test_a_policy_is_asked_once_for_each_step(form):
 
 @pytest.mark.parametrize("policy", ["greedy", "ppo"])
 def test_built_in_policies_look_ahead_in_running_lanes_alone(policy, monkeypatch):
-    asked, outlook = [], ExpectedGain.outlook
-    monkeypatch.setattr(ExpectedGain, "outlook", lambda *args: asked.append(args[2].shape[1]) or outlook(*args))
+    asked, outlook = [], ouenvs.ExpectedGain.outlook
+
+    def counting(*args):
+        asked.append(len((found := outlook(*args)).best))
+        return found
+
+    monkeypatch.setattr(ouenvs.ExpectedGain, "outlook", counting)
     steps = ouagents.evaluate("OUDiscover-v0", policy, 50)["steps"].sum()
     assert sum(asked) == steps + (policy == "ppo")  # a network's inputs are counted on one blank lane
 

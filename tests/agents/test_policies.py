@@ -6,7 +6,6 @@ import ouagents
 import ouenvs
 from direct import all_graphs, graph_posteriors
 from ouagents.buckle.experiment import expected_gains
-from ouagents.ou.expected_gain import ExpectedGain
 from rollouts import episode, random_actions, short
 
 EVERY_POLICY = [(env_id, name) for env_id in ouenvs.IDS for name in ouagents.policy_names(gym.make(env_id))]
@@ -88,12 +87,7 @@ def test_expected_gain_against_the_moments_of_all_graphs():
         pulls = np.einsum("j,gji->gi", at, graphs)
         return 0.5 * np.log1p((0.1 / 5) ** 2 * (weights @ pulls**2 - (weights @ pulls) ** 2))
 
-    observer = env.unwrapped.observer
-    scores = (
-        ExpectedGain(observer.hypotheses)
-        .outlook(observer.log_weights.transpose(1, 2, 0), values[:, None] / 100, env.unwrapped.settings)
-        .scores
-    )
+    scores = ouenvs.ExpectedGain(env.unwrapped.observer).outlook().scores
     drifted = values + 0.1 * (values @ np.tensordot(weights, graphs, 1) - values)
     for move in range(6):
         held = np.arange(3) == move // 2

@@ -37,7 +37,7 @@ def actions_of(name, env, steps):
 
 def test_expected_gain_against_a_direct_enumeration():
     env = gym.make("OUIntervene-v0", observer="normative", hand_speed=25, **LINKS)
-    obs, _, infos = episode(env, 0.4 * random_actions(env, 7))
+    _, _, infos = episode(env, 0.4 * random_actions(env, 7))
     values, held = infos["values"].astype(float), infos["held"]
     kinds = list(product([-1, 0, 1], LINKS["lags"], LINKS["shapes"]))  # 0 comes as often as each strength does
     options = list(product(LINKS["omega"], kinds, kinds))
@@ -63,7 +63,7 @@ def test_expected_gain_against_a_direct_enumeration():
         return after - before - nats(values, j)
 
     observer = env.unwrapped.observer
-    outlook = Lookahead(Reader(env), observer).outlook(observer.log_weights.transpose(1, 2, 0), obs[-1:], slice(None))
+    outlook = Lookahead(Reader(env), observer).outlook()
     expected = [max(gain(j, sign * x) for x in range(0, 101, 20)) for j in range(3) for sign in (1, -1)]
     np.testing.assert_allclose(outlook.now[:, 0], [nats(values, i) for i in range(3)], atol=1e-3)
     np.testing.assert_allclose(outlook.scores[:-1, 0] - outlook.scores[-1], expected, atol=1e-3)

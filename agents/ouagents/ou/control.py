@@ -8,8 +8,8 @@ import numpy as np
 import ouenvs
 from ouagents.environments import AnyEnv
 from ouagents.ou.beliefs import Beliefs
-from ouagents.ou.menu import JUMP, Menu
-from ouagents.ou.sliders import SliderReader, typical
+from ouagents.ou.menu import Menu
+from ouagents.ou.sliders import JUMP, SliderReader, typical
 from ouagents.ou.tuned import Tunable
 from ouagents.policies.policy import Array, Memory
 from ouagents.policies.scripted import Scripted, needed_lanes

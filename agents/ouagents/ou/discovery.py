@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ouagents.environments import AnyEnv
-from ouagents.ou.sliders import SliderReader, watch_sliders
+from ouagents.ou.sliders import JUMP, SliderReader, watch_sliders
 from ouagents.ou.tuned import Tunable
 from ouagents.policies.policy import Array, Memory, uniform_actions
 from ouagents.policies.scripted import Scripted
 
 # What tuning tries, as shares of the bound.
-REACHES, STRIDES = (0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 1), (0.1, 0.15, 0.2, 0.25, 0.35, 0.5, 0.7, 1, 2)
+REACHES, STRIDES = (0.3, 0.45, 0.6, 0.7, 0.8, 0.9, 1), (0.1, 0.15, 0.2, 0.25, 0.35, 0.5, 0.7, 1, JUMP)
 CALMS = (None, 0, 0.2, 0.4, 0.6, 0.75, 0.9, 0.99)
 
 
@@ -131,7 +131,7 @@ class Timetable(Tunable):
     parks: bool = False
     rest: int = 0
     reach: float = 1
-    stride: float = 2
+    stride: float = JUMP
     calm: float | None = None
 
 

@@ -9,10 +9,9 @@ import numpy as np
 import ouenvs
 from ouagents.environments import AnyEnv
 from ouagents.ou.beliefs import Beliefs
-from ouagents.ou.expected_gain import Outlook
 from ouagents.ou.lookahead import Lookahead
 from ouagents.ou.menu import Menu
-from ouagents.ou.sliders import SliderReader, lanes_last, reach
+from ouagents.ou.sliders import SliderReader, reach
 from ouagents.policies.graph import GraphLayout
 from ouagents.policies.policy import Array
 from ouagents.policies.scripted import of_lanes
@@ -52,7 +51,7 @@ class SliderGraphView(SliderReader, GraphView):
         Until the end, arrays have the lanes last, which NumPy is quickest with.
         """
         self.obs, values = obs, np.ascontiguousarray(obs[:, self.parts["values"]].T)
-        outlook = self.lookahead.outlook(lanes_last(self.beliefs.learner, self.lanes), obs, self.lanes)
+        outlook = self.lookahead.outlook(self.lanes)
         self.beliefs.start(self.forecaster, obs, self.lanes)
         forecast = self.forecaster.run(self.beliefs.likeliest(self.lanes), self.menu.once_and_kept, self.checkpoints)
         of_variables, of_links = self._graph(obs, values, outlook)
@@ -69,7 +68,7 @@ class SliderGraphView(SliderReader, GraphView):
                 column[...] = feature
         return rows
 
-    def _graph(self, obs: Array, values: Array, outlook: Outlook) -> tuple[list[Array], list[Array]]:
+    def _graph(self, obs: Array, values: Array, outlook: ouenvs.Outlook) -> tuple[list[Array], list[Array]]:
         """The (n, lanes) features of variables, and the (effect, cause, lanes) ones of links."""
         n, largest = len(values), max(map(abs, self.settings.strengths))
         mean, variance, alignment, lead, taught = square = np.zeros((5, n, *values.shape), np.float32)
@@ -112,7 +111,9 @@ class SliderGraphView(SliderReader, GraphView):
         ]
         return of_variables, of_links
 
-    def _moves(self, values: Array, outlook: Outlook, forecast: ouenvs.Forecast) -> tuple[list[Any], list[Array]]:
+    def _moves(
+        self, values: Array, outlook: ouenvs.Outlook, forecast: ouenvs.Forecast
+    ) -> tuple[list[Any], list[Array]]:
         """The (lanes,) features of the whole, and the (moves, lanes) ones of moves. Move 0 watches."""
         n, owners, holds = len(values), self.menu.variables, (self.menu.variables >= 0)[:, None]
         positions, strides = self.menu.moves[1:, :, None]

@@ -6,16 +6,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+import ouenvs
 from ouagents.environments import AnyEnv
 from ouagents.ou.discovery import CALMS, REACHES, STRIDES, Explorer
-from ouagents.ou.expected_gain import Outlook
 from ouagents.ou.lookahead import Lookahead
-from ouagents.ou.sliders import lanes_last, reach, watch_sliders
+from ouagents.ou.sliders import JUMP, reach, watch_sliders
 from ouagents.ou.tuned import Tunable
 from ouagents.policies.policy import Array, Memory
 from ouagents.policies.scripted import Lanes, fewest_lanes, needed_lanes, of_lanes, spread
 
-_PRICED_STRIDES = (0.1, 0.2, 0.35, 0.6, 1, 2)  # among which it chooses, where moves cost
+_PRICED_STRIDES = (0.1, 0.2, 0.35, 0.6, 1, JUMP)  # among which it chooses, where moves cost
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +46,7 @@ class Pace(Tunable):
     keep: int = 1
     rest: int = 0
     reach: float = 1
-    stride: float = 2
+    stride: float = JUMP
     thrift: float = 1
     least_gain: float = 0
     calm: float | None = None
@@ -62,18 +62,19 @@ class Greedy(Explorer):
 
     def __init__(self, env: AnyEnv, seed: int | None = 0) -> None:
         super().__init__(env, seed)
-        self.lookahead = Lookahead(self, self.own_observer(fewest_lanes(env), by_effect=True))
+        observer = self.own_observer(fewest_lanes(env), by_effect=True)
+        Lookahead(self, observer)  # refuses a world that is too large
         self.asks_judge = bool(self.answers) and not self.settings.hidden  # one observer then serves both ends
         settings, moves = self.settings, np.arange(2 * self.n + 1)[:, None]
         self.holds_at_bounds = np.where(moves < 2 * self.n, moves // 2, -1), 1 - 2 * (moves % 2)
         self.moves = self.holding(*self.holds_at_bounds)
-        is_simple = self.hand_count == 1 and settings.holdable is None and settings.shapes == ("linear",)
-        is_free = is_simple and not (np.any(settings.hold_cost) or np.any(settings.move_cost) or self.lookahead.assumed)
-        self._free = settings if is_free else None
+        is_linear = settings.shapes == ("linear",) and "shapes" not in (observer.settings.assumed or ())
+        self._free = settings if self.holds_freely and is_linear else None
 
     def remember(self, lanes: int) -> dict[str, Any]:
         kept = super().remember(lanes)
-        return kept | {"observer": kept["judge"] if self.asks_judge else self.own_observer(lanes, by_effect=True)}
+        observer = kept["judge"] if self.asks_judge else self.own_observer(lanes, by_effect=True)
+        return kept | {"observer": observer, "lookahead": Lookahead(self, observer)}
 
     def act(self, obs: Array, memory: Memory) -> Array:
         if not self.asks_judge:
@@ -83,8 +84,7 @@ class Greedy(Explorer):
     def hold(self, obs: Array, memory: Memory) -> Array:
         lanes = needed_lanes(memory.needed)
         if self.settings is self._free:  # the same choice, without the weighing
-            outlook = self.lookahead.outlook(lanes_last(memory.observer, lanes), obs[lanes], lanes)
-            return spread(self.moves[outlook.scores.argmax(0)], lanes, len(obs))
+            return spread(self.moves.take(memory.lookahead.outlook(lanes).best, 0), lanes, len(obs))
         return spread(self.holding(*self.best_holds(memory, obs[lanes], lanes)), lanes, len(obs))
 
     def best_holds(self, memory: Memory, obs: Array, lanes: Lanes) -> tuple[Array, Array]:
@@ -92,11 +92,11 @@ class Greedy(Explorer):
         settings, pace, rows = self.settings, self.pace, np.arange(len(obs))
         is_priced = pace.thrift and np.count_nonzero(settings.move_cost)
         strides = sorted({min(each, pace.stride) for each in _PRICED_STRIDES}) if is_priced else [pace.stride]
-        log_weights, effects = lanes_last(memory.observer, lanes), memory.observer.hypotheses.effects
+        held = np.full((len(memory.step), self.n), np.nan, np.float32) if self.hand_count > 1 else None
         owners = np.arange(2 * self.n * len(strides)) // 2 % self.n
         variables, positions = np.full((2, len(obs), self.hand_count), -1, np.float32)
         for hand in range(self.hand_count):
-            outlooks = [self.lookahead.outlook(log_weights, obs, lanes, each, pace.reach) for each in strides]
+            outlooks = [memory.lookahead.outlook(lanes, each, pace.reach, held) for each in strides]
             weighed = [self._weigh(outlook, obs, lanes, each) for outlook, each in zip(outlooks, strides, strict=True)]
             worth, aims = weighed[0]
             if is_priced:
@@ -109,15 +109,12 @@ class Greedy(Explorer):
                 np.where(is_idle, -1, owners[move]),
                 aims[move, rows % aims.shape[1]],
             )
-            if hand + 1 < self.hand_count:  # for the next hand this variable is in its place, and teaches no more
-                obs, held = obs.copy(), np.flatnonzero(~is_idle)
-                obs[held, self.parts["values"].start + owners[move[held]]] = positions[held, hand]
-                log_weights = np.where(
-                    (effects[:, None, None] == variables[:, hand]) & (log_weights < 0), -40, log_weights
-                )
+            if held is not None:  # for the next hand this variable is in its place, and teaches no more
+                busy = np.flatnonzero(~is_idle)
+                held[memory.lanes[lanes][busy], owners[move[busy]]] = positions[busy, hand]
         return variables, positions
 
-    def _weigh(self, outlook: Outlook, obs: Array, lanes: Lanes, stride: float) -> tuple[Array, Array]:
+    def _weigh(self, outlook: ouenvs.Outlook, obs: Array, lanes: Lanes, stride: float) -> tuple[Array, Array]:
         """(2n, lanes) the nats that each hold is worth over watching, less its costs; and its position."""
         settings, pace = self.settings, self.pace
         worth = outlook.scores[:-1] - outlook.scores[-1]
@@ -125,7 +122,7 @@ class Greedy(Explorer):
         prices = [
             pace.thrift * math.log(2) * of_lanes(each, lanes) for each in (settings.hold_cost, settings.move_cost)
         ]
-        if stride < 2 or np.count_nonzero(prices[1]):
+        if stride < JUMP or np.count_nonzero(prices[1]):
             values = obs[:, self.parts["values"]].T.repeat(2, 0)
             step = np.clip(aims - values, -stride, stride)
             worth -= prices[1] * np.minimum(abs(step), reach(settings, lanes)) ** 2

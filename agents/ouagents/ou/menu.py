@@ -2,9 +2,7 @@
 
 import numpy as np
 
-from ouagents.ou.sliders import SliderReader
-
-JUMP = 2  # a stride that reaches any position
+from ouagents.ou.sliders import JUMP, SliderReader
 
 
 class Menu:

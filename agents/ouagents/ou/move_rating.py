@@ -5,9 +5,8 @@ import numpy as np
 from ouagents.environments import AnyEnv
 from ouagents.language.wording import share_of_best
 from ouagents.ou.lookahead import Lookahead
-from ouagents.ou.sliders import SliderReader, lanes_last, watch_sliders
+from ouagents.ou.sliders import SliderReader, watch_sliders
 from ouagents.policies.policy import Array
-from ouagents.policies.scripted import ALL
 
 
 class MoveRating(SliderReader):
@@ -24,8 +23,8 @@ class MoveRating(SliderReader):
         super().__init__(env)
         self.is_new = True
         self._observer = self.own_observer(1, by_effect=True)
-        self._best, self._given = Lookahead(self, self._observer), Lookahead(self, self._observer)
-        self._given.gain.extents = np.ones(1, np.float32)  # where it could stop short of its reach, it must not
+        self._best = Lookahead(self, self._observer)
+        self._given = Lookahead(self, self._observer, extents=[1])  # it must not stop short of its reach
 
     def share(self, obs: Array, action: Array) -> float | None:
         """Take in an observation, and rate the action that follows it. None if it holds several, or may not."""
@@ -34,10 +33,9 @@ class MoveRating(SliderReader):
         self.is_new, held = False, np.flatnonzero(action[parts["grips"]] > 0)
         if len(held) > 1 or not settings.hands or ("budget" in self.parts and obs[self.parts["budget"]] <= 0):
             return None
-        belief = lanes_last(self._observer)
-        scores = self._best.outlook(belief, obs[None], ALL).scores[:, 0]
+        scores = self._best.outlook().scores[:, 0]
         if not len(held):
             return share_of_best(scores[-1], scores.max())
         distance = (action[parts["positions"]] - obs[self.parts["values"]])[held[0]]
-        given = self._given.outlook(belief, obs[None], ALL, stride=abs(distance)).scores[:, 0]
+        given = self._given.outlook(stride=abs(distance)).scores[:, 0]
         return share_of_best(given[2 * held[0] + (distance < 0)], scores.max())

@@ -8,13 +8,12 @@ import numpy as np
 
 import ouenvs
 from ouagents.environments import AnyEnv
-from ouagents.ou.expected_gain import ExpectedGain, Outlook
 from ouagents.ou.greedy import Greedy
-from ouagents.ou.sliders import SliderReader, choose, lanes_last, reach
+from ouagents.ou.sliders import JUMP, SliderReader, choose, lanes_last, reach
 from ouagents.policies.policy import Array, Memory
-from ouagents.policies.scripted import ALL, Lanes, of_lanes
+from ouagents.policies.scripted import ALL, Lanes, fewest_lanes, of_lanes
 
-_IMAGINED_CONFIGURATIONS = 400_000  # in one batch of futures: enough to be quick, few enough to stay in cache
+_IMAGINED_CONFIGURATIONS = 170_000  # in one batch of futures: enough for two threads, few enough to stay in cache
 _DEPTH = 5  # steps in a future, with a hand that jumps
 _STEPS_PER_NAT = 0.4  # of doubt about an effect, at the end of a future
 
@@ -29,15 +28,16 @@ class RolloutPlanner(Greedy):
 
     def __init__(self, env: AnyEnv, seed: int | None = 0, candidates: int = 3, futures: int = 128) -> None:
         super().__init__(env, seed)
-        self.gain: ExpectedGain = self.lookahead.gain
         self.candidates, self.futures = candidates, futures
-        self.hypotheses = self.gain.hypotheses
+        self.hypotheses = self.own_observer(fewest_lanes(env)).hypotheses
         each = candidates * futures * self.hypotheses.size * len(self.hypotheses.effects)
-        self.group = max(1, _IMAGINED_CONFIGURATIONS // each)
+        self.group = max(1, min(_IMAGINED_CONFIGURATIONS // each, getattr(self.env, "num_envs", 1)))
         model = vars(self.hypotheses.model) | {"observer": self.hypotheses.observer}
         if self.hypotheses.observer == "local":  # its draws may have any number of causes
             model["max_parents"] = None
         self.imagined = ouenvs.TaskVectorEnv("OUIntervene-v0", self.group * candidates * futures, **model)
+        assert self.imagined.observer is not None
+        self.imagined_gain = ouenvs.ExpectedGain(self.imagined.observer)
         self.followed = [name for name in self.imagined.adjustable if name in (*model, "hands", "hand_speed")]
         self.imagined_moves = SliderReader(self.imagined).holding(*self.holds_at_bounds)
         seeds = self.rng.integers(2**62, size=(self.group, 1, futures))
@@ -47,14 +47,13 @@ class RolloutPlanner(Greedy):
     def suits(reader: SliderReader) -> bool:
         """Whether this is a race in the paper's world, in which one hand can hold anything for free."""
         settings, watching = reader.settings, reader.outer and reader.outer.settings
-        is_limited = settings.features or settings.holdable is not None or settings.hold_budget is not None
-        is_free = not np.any(settings.hold_cost) and not np.any(settings.move_cost) and np.all(settings.hands == 1)
+        is_limited = settings.features or settings.hold_budget is not None
         is_race = watching and watching.stop_at is not None and watching.gain != "truth" and not watching.assumed
-        return bool(reader.teaches and is_race and is_free and not is_limited)
+        return bool(reader.teaches and is_race and reader.holds_freely and not is_limited)
 
     def hold(self, obs: Array, memory: Memory) -> Array:
         log_weights, values = lanes_last(memory.observer), np.ascontiguousarray(obs[:, self.parts["values"]].T)
-        outlook = self.gain.outlook(log_weights, values, self.settings)
+        outlook = memory.lookahead.outlook()
         options = np.argsort(-outlook.scores, 0, kind="stable")[: self.candidates]
         chosen, needed = options[0].copy(), np.flatnonzero(memory.needed & _unsure(outlook, self._sure(ALL)))
         for first in range(0, len(needed), self.group):
@@ -78,18 +77,18 @@ class RolloutPlanner(Greedy):
         env.observer.log_weights = np.repeat(log_weights, copies, -1).transpose(2, 0, 1)
         moves, cost = np.repeat(options.ravel(), self.futures), np.zeros(env.num_envs)
         running, sure = np.ones(env.num_envs, bool), self._sure(lanes.repeat(copies))
-        slowness = math.sqrt(2 / reach(self.settings, lanes).min())  # a slow hand's moves pay off later
+        slowness = math.sqrt(JUMP / reach(self.settings, lanes).min())  # a slow hand's moves pay off later
         for _ in range(min(round(_DEPTH * slowness), 30)):
-            shares = env.advance(self.imagined_moves[moves])[-1]["values"].T / np.float32(env.settings.bound)
-            outlook = self.gain.outlook(lanes_last(env.observer), shares, env.settings)
+            env.advance(self.imagined_moves.take(moves, 0))
+            outlook = self.imagined_gain.outlook()
             running = running & _unsure(outlook, sure)
             cost += running
-            moves = outlook.scores.argmax(0)
+            moves = outlook.best
         cost += running * np.maximum(outlook.doubt - sure + 1, 0).sum(0) * _STEPS_PER_NAT
         return cost.reshape(self.group, self.candidates, -1)
 
 
-def _unsure(outlook: Outlook, sure: Any) -> Array:
+def _unsure(outlook: ouenvs.Outlook, sure: Any) -> Array:
     return np.log(np.exp(outlook.doubt).sum(0)) > sure
 
 

@@ -9,6 +9,8 @@ import ouenvs
 from ouagents.policies.policy import Array
 from ouagents.policies.scripted import ALL, Lanes, Reader, of_lanes
 
+JUMP = 2  # a stride that reaches any position, as a share of the bound
+
 
 class SliderReader(Reader):
     """Keeps an observer that suits its aim, and turns holds into actions."""
@@ -22,6 +24,13 @@ class SliderReader(Reader):
     def holdable(self) -> Array:
         """The numbers of the variables that an action can hold."""
         return np.flatnonzero(self.settings.can_hold)[: None if "grips" in self.env.action_parts else 1]
+
+    @property
+    def holds_freely(self) -> bool:
+        """Whether one hand can hold any variable at no cost, so that a move is worth just what it teaches."""
+        settings = self.settings
+        is_priced = np.any(settings.hold_cost) or np.any(settings.move_cost)
+        return bool(settings.holdable is None and np.all(settings.hands == 1) and not is_priced)
 
     def link_belief(self, belief: Array) -> Array:
         """(lanes, links, strengths) a belief's first part."""
@@ -65,8 +74,10 @@ def watch_sliders(
     reader: Reader, observer: ouenvs.Observer, obs: Array, began: Array, stepped: Array | None = None
 ) -> Array:
     """Feed an observer with the values and holds in observations, and return its belief."""
-    values = obs[:, reader.parts["values"]] * np.float32(of_lanes(reader.settings.bound, axes=1))
-    return observer.update({"values": values, "held": obs[:, reader.parts["held"]] > 0.5}, began, stepped).belief
+    bound, columns = np.float32(reader.settings.bound), obs.T  # NumPy is quickest along the lanes
+    values = np.multiply(columns[reader.parts["values"]], bound, order="C").T
+    held = np.greater(columns[reader.parts["held"]], 0.5, order="C").T
+    return observer.update({"values": values, "held": held}, began, stepped).belief
 
 
 def recent_columns(reader: Reader, observer: ouenvs.SliderObserver) -> Array:
@@ -81,7 +92,7 @@ def recent_columns(reader: Reader, observer: ouenvs.SliderObserver) -> Array:
 def reach(settings: Any, lanes: Lanes = ALL) -> Any:
     """How far a hand moves in a step, as a share of the bound."""
     speed = np.asarray(of_lanes(settings.hand_speed, lanes), float)  # NaN for a hand that jumps
-    return np.float32(np.fmin(speed / of_lanes(settings.bound, lanes), 2))
+    return np.float32(np.fmin(speed / of_lanes(settings.bound, lanes), JUMP))
 
 
 def typical(parameter: Any) -> Any:

@@ -9,7 +9,7 @@ from ouagents.environments import AnyEnv
 from ouagents.ou.beliefs import Shortlist
 from ouagents.ou.control import Y
 from ouagents.ou.lookahead import Lookahead
-from ouagents.ou.sliders import SliderReader, lanes_last, watch_sliders
+from ouagents.ou.sliders import SliderReader, watch_sliders
 from ouagents.policies.policy import Array
 from ouagents.policies.views import BeliefView
 
@@ -42,7 +42,7 @@ class MovesView(SliderBeliefView):
 
     def features(self, obs: Array) -> Array:
         n, lanes, values = self.settings.n, len(obs), np.ascontiguousarray(obs[:, self.parts["values"]].T)
-        outlook = self.outlook = self.lookahead.outlook(lanes_last(self.observer, self.lanes), obs, self.lanes)
+        outlook = self.outlook = self.lookahead.outlook(self.lanes)
         rows = self.rows = np.arange(lanes)
         best = outlook.scores.max(0)
         up, down = outlook.scores[0:-1:2], outlook.scores[1::2]

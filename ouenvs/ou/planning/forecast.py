@@ -1,20 +1,22 @@
-"""What plans of holds would teach an observer, and what they would cost: the means for a planner."""
+"""What plans of holds would teach an observer, and what they would cost."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
 from ouenvs._simd.program import Program
-from ouenvs._simd.state import Field, Scratch, Table, tile_count
+from ouenvs._simd.state import Field, Notes, Scratch, Table, tile_count
 from ouenvs._simd.vectors import WIDTH
 from ouenvs.core.settings import Array
-from ouenvs.ou import forecast_kernel as compiled
 from ouenvs.ou.dynamics import options_of
 from ouenvs.ou.observer import SliderObserver
+from ouenvs.ou.planning import forecast_kernel as compiled
 
 MOST_STEPS = 256
+_SHAPE = ("n", "hands", "factors", "factors_each", "form_count", "own_count", "has_forms", "longest_lag", "deepest")
 
 
 class Forecast(NamedTuple):
@@ -69,11 +71,11 @@ class Forecaster:
             "pair_sigmas": sigmas,
             "link_slots": slots,
             "link_forms": link_forms,
-            "rivals": np.zeros(factors * room),
-            "rival_counts": np.zeros(factors),
-            "term_rows": np.zeros(space.deepest),
-            "ends": np.zeros(steps + 1),
         }
+        terms = (factors + 1) * space.deepest  # those of a world's factors, and then those of a rival
+        lists = {"rivals": factors * room, "rival_counts": factors, "term_rows": terms, "ends": steps + 1}
+        lists |= {"term_counts": factors + 1}
+        number_lists = {"rival_roots": factors * room, "term_strengths": terms, "world_omegas": n}
         fields: dict[str, Field] = {
             "n": n,
             "hands": hands,
@@ -91,8 +93,9 @@ class Forecaster:
             "table_bound": bound,
             "shape_table": Table(forms.own_shapes(points)),
             "link_strengths": Table(np.take(model.levels, levels)),
-            "rival_roots": Table(np.zeros(factors * room)),
-            "term_strengths": Table(np.zeros(space.deepest)),
+            "deepest": space.deepest,
+            **{name: Notes(size, np.int32) for name, size in lists.items()},
+            **{name: Notes(size) for name, size in number_lists.items()},
             **{name: Table(values, np.int32) for name, values in integers.items()},
             "input_trace": Scratch(steps * n * forms.count),
             **{name: Scratch(steps * n) for name in ("value_trace", "mean_trace", "free_trace")},
@@ -101,9 +104,19 @@ class Forecaster:
             "moved": Scratch(n),
             "share": Scratch(1),
         }
-        groups = [fields, forms.fields(n, WIDTH, np.float32, is_paper=False)]
-        self._program = Program(compiled.kernel, compiled.ARGUMENTS, WIDTH, groups, tile_cost=1)
+        past = {"recent": Scratch(forms.longest_lag * n), "own_shapes": Scratch(len(forms.own) * forms.longest_lag * n)}
+        self._fields = fields | forms.fields(n, WIDTH, np.float32, is_paper=False) | past
+        self._program = self._bound(compiled.kernel, compiled.ARGUMENTS, {})
+        self._lane_hands = np.zeros(0)
         self._numbers, self._roots = np.zeros((0, self._number_count), np.float32), np.zeros((0, 0, 0), np.float32)
+
+    def _bound(
+        self, kernel: Callable[..., Any], arguments: tuple[Any, ...], own: dict[str, Field], is_baked: bool = False
+    ) -> Program:
+        """A kernel with a tile for each of the observer's lanes. If it `is_baked`, plain n = 3 has its own build."""
+        model, cost = self._observer.model, 30 * self._steps * self._factors
+        is_usual = is_baked and model.n == 3 and model.forms.is_plain and self._hands == 1
+        return Program(kernel, arguments, WIDTH * self._observer.lanes, [self._fields, own], cost, _SHAPE * is_usual)
 
     def start(
         self,
@@ -132,6 +145,7 @@ class Forecaster:
             np.broadcast_to(each := options_of(model, current, name), (self._observer.lanes, each.shape[1]))[lanes]
             for name in ("omega", "sigma")
         )
+        self._lane_hands = getattr(current, "hands", np.ones(self._observer.lanes))[lanes]
         bound, omega = current.bound[lanes], np.minimum(omegas[:, 0], 1)
         self._numbers = numbers = np.empty((len(logs), self._number_count), np.float32)
         single = {
@@ -168,13 +182,7 @@ class Forecaster:
         episodes, shape = len(self._numbers), np.shape(plans)
         if len(shape) != 5 or shape[::3] != (3, self._hands) or shape[1] not in (1, episodes) or not shape[2]:
             raise ValueError(f"plans must have shape (3, {episodes} or 1, steps, {self._hands}, plans), not {shape}")
-        worlds, ends = np.ascontiguousarray(worlds, np.int32), np.array(checkpoints, np.int32)
-        if worlds.ndim != 3 or worlds.shape[::2] != (episodes, self._factors) or not worlds.shape[1]:
-            raise ValueError(f"worlds must have shape ({episodes}, worlds, {self._factors}), not {worlds.shape}")
-        if worlds.size and not 0 <= worlds.min() <= worlds.max() < self._options:
-            raise ValueError(f"worlds must hold the numbers of options, from 0 to {self._options - 1}")
-        if not 0 < len(ends) <= self._steps + 1 or (np.diff([0, *ends, self._steps]) < 0).any():
-            raise ValueError(f"checkpoints must rise from 0 to at most {self._steps}, not {ends.tolist()}")
+        worlds, ends = self._checked(worlds, checkpoints)
         _, sets, length, hands, count = shape
         holds = np.zeros((sets, length, hands, 3, padded := tile_count(count) * WIDTH), np.float32)
         holds[..., :count] = np.moveaxis(plans, 0, -2)
@@ -182,3 +190,14 @@ class Forecaster:
         sizes = episodes, worlds.shape[1], length, padded, sets, len(ends)
         self._program.run(*sizes, self._numbers, self._roots, worlds, holds, ends, out)
         return Forecast(*out[..., :count])
+
+    def _checked(self, worlds: ArrayLike, checkpoints: ArrayLike) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        episodes = len(self._numbers)
+        worlds, ends = np.ascontiguousarray(worlds, np.int32), np.array(checkpoints, np.int32)
+        if worlds.ndim != 3 or worlds.shape[::2] != (episodes, self._factors) or not worlds.shape[1]:
+            raise ValueError(f"worlds must have shape ({episodes}, worlds, {self._factors}), not {worlds.shape}")
+        if worlds.size and not 0 <= worlds.min() <= worlds.max() < self._options:
+            raise ValueError(f"worlds must hold the numbers of options, from 0 to {self._options - 1}")
+        if not 0 < len(ends) <= self._steps + 1 or (np.diff([0, *ends, self._steps]) < 0).any():
+            raise ValueError(f"checkpoints must rise from 0 to at most {self._steps}, not {ends.tolist()}")
+        return worlds, ends

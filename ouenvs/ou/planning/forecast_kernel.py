@@ -48,29 +48,61 @@ def kernel(
     out: Numbers,  # (MEASURES, episodes, check_count, plans)
 ) -> None:
     f = at(header, 0)
-    for episode in range(episodes):
+    for episode in own_episodes(f, episodes):
         given, root = numbers + episode * f.number_count, roots + episode * f.factors * f.size
         own_worlds = worlds + episode * world_count * f.factors
-        for factor in range(f.factors * (f.most_rivals > 0)):
-            _pick_rivals(f, factor, root + factor * f.size)
-        for check in range(check_count):
-            f.ends[check] = min(checks[check], given[STEPS_LEFT])
+        begin_episode(f, given, root, checks, check_count)
         for block in range(0, plans, WIDTH):
             plan = holds + episode % plan_sets * length * f.hands * 3 * plans + block
-            for row in range(MEASURES * check_count):
-                f.sums[row] = 0
-            for each in range(world_count):
-                world = own_worlds + each * f.factors
-                if _copies(f, own_worlds, each, world):  # it has been counted
-                    continue
-                f.share[0] = _copies(f, own_worlds, world_count, world) / world_count
-                _roll_out(f, given, world, plan, length, plans, check_count)
-                for factor in range(f.factors * (f.most_rivals > 0)):
-                    _add_doubt(f, given, factor, world[factor], root + factor * f.size, check_count)
+            forecast_plans(f, given, root, own_worlds, world_count, plan, length, plans, check_count)
             for measure in range(MEASURES):
                 for check in range(check_count):
                     place = ((measure * episodes + episode) * check_count + check) * plans + block
                     as_rows(out + place)[0] = f.sums[check * MEASURES + measure]
+
+
+@inline
+def own_episodes(f: Any, episodes: int) -> range:
+    """This thread's share of the episodes, which may be fewer than the tiles."""
+    return range(f.first * WIDTH * episodes // f.lanes, f.last * WIDTH * episodes // f.lanes)
+
+
+@inline
+def begin_episode(f: Any, given: Numbers, roots: Numbers, checks: Numbers, check_count: int) -> None:
+    """Do what all of an episode's plans share."""
+    for factor in range(f.factors * (f.most_rivals > 0)):
+        _pick_rivals(f, factor, roots + factor * f.size)
+    for check in range(check_count):
+        f.ends[check] = min(checks[check], given[STEPS_LEFT])
+
+
+@inline
+def forecast_plans(
+    f: Any,
+    given: Numbers,
+    roots: Numbers,
+    worlds: Numbers,
+    world_count: int,
+    holds: Numbers,
+    length: int,
+    plans: int,
+    checks: int,
+) -> None:
+    """Fill `sums[check * MEASURES + measure]` for the first 16 of some `plans`."""
+    for row in range(MEASURES * checks):
+        f.sums[row] = 0
+    for each in range(world_count):
+        world = worlds + each * f.factors
+        if _copies(f, worlds, each, world):  # it has been counted
+            continue
+        f.share[0] = _copies(f, worlds, world_count, world) / world_count
+        for factor in range(f.factors):
+            _list_terms(f, factor, world[factor], factor)
+        for effect in range(f.n):
+            f.world_omegas[effect] = _parameters(f, given, world[effect * f.factors_each])[0]
+        _roll_out(f, given, holds, length, plans, checks)
+        for factor in range(f.factors * (f.most_rivals > 0)):
+            _add_doubt(f, given, factor, world[factor], roots + factor * f.size, checks)
 
 
 @inline
@@ -105,12 +137,20 @@ def _pick_rivals(f: Any, factor: int, roots: Numbers) -> None:
 
 
 @inline
-def _pull(f: Any, factor: int, option: int, inputs: Rows) -> Vec:
-    pull = floats(0)
+def _list_terms(f: Any, factor: int, option: int, place: int) -> None:
+    """Note the input and the strength of each of an option's links, at a place in the lists of terms."""
+    f.term_counts[place] = f.depth[option]
     for member in range(f.depth[option]):
-        link = f.members[member * f.size + option]
-        cause = f.causes[factor * f.slots + f.link_slots[link]]
-        pull += f.link_strengths[link] * inputs[cause * f.form_count + f.link_forms[link]]
+        link, term = f.members[member * f.size + option], place * f.deepest + member
+        f.term_rows[term] = f.causes[factor * f.slots + f.link_slots[link]] * f.form_count + f.link_forms[link]
+        f.term_strengths[term] = f.link_strengths[link]
+
+
+@inline
+def _pull(f: Any, place: int, inputs: Rows) -> Vec:
+    pull = floats(0)
+    for term in range(place * f.deepest, place * f.deepest + f.term_counts[place]):
+        pull += f.term_strengths[term] * inputs[f.term_rows[term]]
     return pull
 
 
@@ -122,9 +162,10 @@ def _parameters(f: Any, given: Numbers, option: int) -> tuple[float, float]:
 
 
 @inline
-def _roll_out(f: Any, given: Numbers, world: Numbers, holds: Numbers, length: int, plans: int, checks: int) -> None:
+def _roll_out(f: Any, given: Numbers, holds: Numbers, length: int, plans: int, checks: int) -> None:
     """Fill the traces of each step's inputs, values, means and free variables, and add up the costs and the band."""
     n, bound, width = f.n, given[BOUND], f.n * f.form_count
+    move_price, per_bound = given[MOVE_COST] / (bound * bound), np.float32(1 / bound)
     for row in range(f.longest_lag * n):
         f.recent[row] = given[f.number_count - f.longest_lag * n + row]
     spent, cost, hits, miss, step = floats(0), floats(0), floats(0), floats(0), 0
@@ -135,10 +176,9 @@ def _roll_out(f: Any, given: Numbers, world: Numbers, holds: Numbers, length: in
             for effect in range(n):
                 pull = floats(0)
                 for factor in range(effect * f.factors_each, (effect + 1) * f.factors_each):
-                    pull += _pull(f, factor, world[factor], inputs)
-                omega = _parameters(f, given, world[effect * f.factors_each])[0]
+                    pull += _pull(f, factor, inputs)
                 f.value_trace[step * n + effect] = f.recent[effect]
-                means[effect], free[effect] = expected_value(f.recent[effect], pull, omega), 1
+                means[effect], free[effect] = expected_value(f.recent[effect], pull, f.world_omegas[effect]), 1
                 f.moved[effect] = clip(means[effect], -bound, bound)
             holding = masks(False)
             for hand in range(f.hands):
@@ -149,11 +189,11 @@ def _roll_out(f: Any, given: Numbers, world: Numbers, holds: Numbers, length: in
                     held, value = (variable == i) & (spent < given[HOLDS_LEFT]) & (free[i] > 0), f.recent[i]
                     move = clip(aim - value, -stride, stride)
                     f.moved[i], free[i] = where(held, value + move, f.moved[i]), where(held, 0.0, free[i])
-                    cost += where(held, given[HOLD_COST] + given[MOVE_COST] / (bound * bound) * move * move, 0.0)
+                    cost += where(held, given[HOLD_COST] + move_price * move * move, 0.0)
                     holding |= held
             spent += holding
             remember(f, f.moved, masks(False), masks(True))
-            off = abs(f.moved[Y] * (1 / bound) - given[BAND])
+            off = abs(f.moved[Y] * per_bound - given[BAND])
             square = off * off * _BAND_SHARPNESS**2
             hits, miss, step = hits + 1 / (1 + square * square), miss + off, step + 1
         sums = f.sums + check * MEASURES
@@ -182,9 +222,11 @@ def _add_doubt(f: Any, given: Numbers, factor: int, truth: int, roots: Numbers, 
     (omega, sigma), step, seen = _parameters(f, given, truth), 0, floats(0)
     edge, scale = given[BOUND] + _CENSORED * sigma, 1 / roots[truth]
     hidden_odds = given[OMEGAS + f.omega_count + f.sigma_count + effect] / f.factors_each
+    if f.rival_counts[factor] == 1 and f.rivals[factor * f.rival_room] == truth and not hidden_odds:
+        return
     for check in range(checks):
         while step < f.ends[check]:
-            pull, mean = _pull(f, factor, truth, f.input_trace + step * width), f.mean_trace[step * n + effect]
+            pull, mean = _pull(f, factor, f.input_trace + step * width), f.mean_trace[step * n + effect]
             f.expected[step] = clip(expected_value(f.value_trace[step * n + effect], pull, omega), -edge, edge)
             f.bias[step] = 4 * (clip(mean, -edge, edge) - f.expected[step])
             seen += f.free_trace[step * n + effect] * clip(0.5 + (given[BOUND] - abs(mean)) * (0.3 / sigma), 0.0, 1.0)
@@ -203,20 +245,15 @@ def _follow(
     f: Any, given: Numbers, factor: int, rival: int, start: float, sigma: float, edge: float, checks: int
 ) -> None:
     """Add one rival's odds at each checkpoint."""
-    n, effect, width, depth = f.n, factor // f.factors_each, f.n * f.form_count, f.depth[rival]
+    n, effect, width = f.n, factor // f.factors_each, f.n * f.form_count
     omega, own_sigma = _parameters(f, given, rival)
     variances = sigma * sigma + own_sigma * own_sigma
     apart = 0.5 * math.log(variances / (2 * sigma * own_sigma)) if own_sigma != sigma else 0.0  # a step, by σ alone
-    for member in range(depth):
-        link = f.members[member * f.size + rival]
-        f.term_rows[member] = f.causes[factor * f.slots + f.link_slots[link]] * f.form_count + f.link_forms[link]
-        f.term_strengths[member] = f.link_strengths[link]
+    _list_terms(f, factor, rival, f.factors)
     odds, distance, step, rate = floats(start), floats(0), 0, np.float32(-0.25 / variances)
     for check in range(checks):
         while step < f.ends[check]:
-            pull, inputs = floats(0), f.input_trace + step * width
-            for member in range(depth):
-                pull += f.term_strengths[member] * inputs[f.term_rows[member]]
+            pull = _pull(f, f.factors, f.input_trace + step * width)
             delta = clip(expected_value(f.value_trace[step * n + effect], pull, omega), -edge, edge) - f.expected[step]
             distance += f.free_trace[step * n + effect] * delta * (delta - f.bias[step])
             if given[INFLOW] > 0:  # where causes change, each step brings every rival back a little

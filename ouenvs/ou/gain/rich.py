@@ -1,17 +1,15 @@
 """What each move is expected to teach where links have lags or shapes, or where ω or σ is unknown."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ouagents.ou.expected_gain import Outlook, seen_share, within_reach
-from ouagents.ou.sliders import reach, typical
-from ouagents.policies.policy import Array
-from ouagents.policies.scripted import ALL, Lanes, of_lanes
 from ouenvs import checks
-
-_DISCRETE_EXTENTS, _FINE_EXTENTS = (1, 0.5, 0), (1, 0.8, 0.6, 0.4, 0.2, 0)
+from ouenvs.core.settings import Array
+from ouenvs.ou.dynamics import options_of
+from ouenvs.ou.gain.outlook import LEAST_LOG_WEIGHT, Outlook, hand_reach, seen_share
+from ouenvs.ou.live import LiveObserver
 
 
 class RichGain:
@@ -26,7 +24,8 @@ class RichGain:
     p for positions, and l for lanes.
     """
 
-    def __init__(self, hypotheses: Any, is_discrete: bool) -> None:
+    def __init__(self, observer: LiveObserver, extents: Array) -> None:
+        self.observer, hypotheses = observer, observer.hypotheses
         model, size = hypotheses.model, hypotheses.size
         self.variables = np.column_stack([hypotheses.causes, hypotheses.effects])
         self.shape = (self.variables.shape[1], model.forms.count)
@@ -40,28 +39,32 @@ class RichGain:
         slot, level, form = np.unravel_index(hypotheses.members, (self.shape[0], len(model.levels), self.shape[1]))
         coefficients[slot, form, np.arange(size)] = np.take(model.levels, level)
         coefficients[-1, 0] = -1  # where the absent links went, too
-        coefficients *= np.take(model.omegas, omega) / typical(model.omega)
+        coefficients *= np.take(model.omegas, omega) / np.mean(model.omegas)
         self.coefficients = flat = coefficients.reshape(inputs, size)
         self.products = (flat[:, None] * flat).reshape(-1, size)
-        log_sigma = np.log(np.take(model.sigmas, sigma) / typical(model.sigma), dtype=np.float32)
+        log_sigma = np.log(np.take(model.sigmas, sigma) / np.mean(model.sigmas), dtype=np.float32)
         self.log_sigma = np.stack([log_sigma, log_sigma**2])
 
         self.ages = [np.atleast_1d(lag) - 1 for lag in model.lags]
         self.waits = sorted({int(ages.max()) + 1 for ages in self.ages})
-        extents = _DISCRETE_EXTENTS if is_discrete else _FINE_EXTENTS
-        self.extents = np.array(extents[:1] if model.shapes == ("linear",) else extents, np.float32)
+        self.extents = np.array([1] if model.shapes == ("linear",) else extents, np.float32)
         self.by_variable = (self.variables == np.arange(model.n)[:, None, None]).astype(np.float32)
 
-    def outlook(
-        self, log_weights: Array, recent: Array, settings: Any, chosen: Lanes = ALL, stride: float = 2, limit: float = 1
-    ) -> Outlook:
-        """As `ExpectedGain.outlook`, from (longest lag × n, lanes) shares of the bound, the newest values first."""
-        n, lanes, factors = settings.n, recent.shape[1], len(self.variables)
-        values, effects = recent[:n], self.variables[:, -1]
+    def outlook(self, chosen: NDArray[np.intp] | slice, stride: float, limit: float, placed: Array | None) -> Outlook:
+        """As in `ExpectedGain`."""
+        model, current, effects = self.observer.model, self.observer.current, self.variables[:, -1]
+        options = (options_of(model, current, name).mean(1) for name in ("omega", "sigma"))
         omega, sigma, bound = (
-            np.float32(of_lanes(typical(each), chosen)) for each in (settings.omega, settings.sigma, settings.bound)
+            np.broadcast_to(each, self.observer.lanes)[chosen].astype(np.float32) for each in (*options, current.bound)
         )
-        weights = np.exp(np.maximum(log_weights, -40))
+        recent = np.ascontiguousarray(self.observer.recent[chosen].T) / bound
+        log_weights = np.ascontiguousarray(self.observer.log_weights[chosen].transpose(1, 2, 0))
+        n, lanes, factors, values = model.n, len(bound), len(effects), recent[: model.n]
+        if placed is not None:
+            is_settled = ~np.isnan(placed[chosen].T)
+            values[is_settled] = placed[chosen].T[is_settled]
+            log_weights = np.where(is_settled[effects, None] & (log_weights < 0), LEAST_LOG_WEIGHT, log_weights)
+        weights = np.exp(np.maximum(log_weights, LEAST_LOG_WEIGHT))
         total = weights.sum(1)
         weights /= total[:, None]
         mean = (self.coefficients @ weights).reshape(factors, *self.shape, lanes)
@@ -100,7 +103,7 @@ class RichGain:
         decay = omega * mean[:, -1, 0] * values[effects] * (1 - n / factors)
         drifted = np.clip(values + per_effect(aim[:, 0, 0] - values[effects] - decay), -1, 1)
 
-        farthest = np.minimum(reach(settings, chosen), np.float32(stride))
+        farthest = np.minimum(hand_reach(current)[chosen], stride, dtype=np.float32)
         positions = np.concatenate([self.extents, -self.extents]) * limit
         held = np.clip(positions[:, None], (values - farthest)[:, None], (values + farthest)[:, None])
         change, gains = shaped(held) - shaped(drifted)[:, None], np.zeros_like(held)
@@ -124,4 +127,4 @@ class RichGain:
             each[:, :-1].reshape(n, n - 1, lanes) for each in (mean.sum(2), variance, alignment)
         )
         doubt = np.log(per_effect(total - 1) + 1e-6)
-        return Outlook(within_reach(scores, settings), now, following, doubt, means, variances, alignments, aims)
+        return Outlook(scores, scores.argmax(0), now, following, doubt, means, variances, alignments, aims)
