@@ -210,7 +210,8 @@ def test_other_scripts_long_text_a_dropped_line_a_reload_and_a_second_tab(tab, f
         tab.click("button")  # what was typed has outlasted the break
         assert painted(tab, "יש לענות")[3] == "rtl"
         link, _, _, direction = painted(tab, "חום.*→.*לחות")
-        assert direction == "ltr" and (edges := tab.evaluate(LEFT_EDGES, link)) == sorted(edges)
+        edges = tab.evaluate(LEFT_EDGES, link)
+        assert direction == "ltr" and edges == sorted(edges)
         press_button(tab, "开始"), painted(tab, r"^44\.[0-7]"), tab.reload(), painted(tab, "开始")
         (other := tab.context.new_page()).goto(server.url)
         painted(other, "开始"), tab.wait_for_selector("text=another tab")
