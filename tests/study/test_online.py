@@ -246,6 +246,16 @@ def test_with_a_list_of_ids_no_other_can_begin(tmp_path):
     assert [each.name for each in tmp_path.glob("recordings/participant-*")] == ["participant-Zo\u00eb"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there it cannot be caught")
+def test_a_request_to_terminate_ends_it_as_ctrl_c_does(tmp_path):
+    with Server("study", "serve", study_in(tmp_path)) as server:
+        Visitor(server, "p").see("Consent")
+        server.stop(signal.SIGTERM)
+    assert server.process.returncode == 0 and "leaked" not in server.printed
+    assert not (tmp_path / "recordings" / ".ouenvs-reserve").exists()
+    assert ouenvs.read_recordings(tmp_path)[0].events[-1].name == "left"
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no SIGKILL")
 def test_a_crowd_is_balanced_and_capped_and_a_kill_loses_nothing(tmp_path):
     def conditions():

@@ -4,6 +4,7 @@ import gc
 import gzip
 import ipaddress
 import mimetypes
+import signal
 import socket
 import sys
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -73,7 +74,7 @@ class Site:
         images: Iterable[Path] = (),
         routes: Sequence[Route] = (),
     ) -> None:
-        """Call `visit` for each browser, until Ctrl-C."""
+        """Call `visit` for each browser, until Ctrl-C or a request to terminate."""
         direction = "rtl" if language.partition("-")[0].lower() in _RIGHT_TO_LEFT else "ltr"
         values = {"title": title, "language": language, "direction": direction, "waiting": words.say(RECONNECTING)}
         page = filled((_STATIC / "page.html").read_text("utf-8"), {key: escape(each) for key, each in values.items()})
@@ -109,6 +110,8 @@ class Site:
             lifespan="off",
         )
         gc.freeze()  # to search all that is loaded for garbage would take longer than a step may be late
+        # Once it has shut down, uvicorn raises the signal again, which by default would skip the caller's clean-up.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([self._socket])
 
