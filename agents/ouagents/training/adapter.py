@@ -45,10 +45,13 @@ def make_sb3_env(
 
 
 class BatchVecEnv(VecEnv):
-    """Its envs are the lanes of one vector env: a native one, or a list of single envs."""
+    """Its envs are the lanes of one vector env: a native one, or a list of single envs.
 
-    def __init__(self, env: Any) -> None:
-        self.env, self.base = env, env.unwrapped
+    Without `passes_info`, a step's infos hold only what SB3 itself reads, which saves most of the step's time.
+    """
+
+    def __init__(self, env: Any, passes_info: bool = True) -> None:
+        self.env, self.base, self._passes_info = env, env.unwrapped, passes_info
         self.is_native = isinstance(self.base, ouenvs.TaskVectorEnv)
         if not (self.is_native or isinstance(self.base, gym.vector.SyncVectorEnv)):
             raise ValueError(f"{env.spec.id} cannot reset its envs one by one, as SB3 needs: give it an entry_point")
@@ -82,7 +85,7 @@ class BatchVecEnv(VecEnv):
         obs, reward, terminated, truncated, info = (self.env.advance if self._is_bare else self.env.step)(self._actions)
         self._returns += reward
         self._lengths += 1
-        done, infos = terminated | truncated, _by_lane(info, self.num_envs)
+        done, infos = terminated | truncated, _by_lane(info if self._passes_info else {}, self.num_envs)
         for each, is_cut in zip(infos, (truncated & ~terminated).tolist(), strict=True):
             each["TimeLimit.truncated"] = is_cut
         if len(ended := np.flatnonzero(done)):
@@ -157,7 +160,11 @@ class BatchVecEnv(VecEnv):
         """Begin anew where episodes ended. Gives all observations, and those lanes' last ones and first infos."""
         if self._is_bare:
             finals, info = obs[ended], self.env.restart(obs)
-            return obs, finals, _by_lane({key: value[ended] for key, value in info.items()}, len(ended))
+            return (
+                obs,
+                finals,
+                _by_lane({key: value[ended] for key, value in info.items() if self._passes_info}, len(ended)),
+            )
         obs, finals = each_array(np.copy, obs), [_of_lane(obs, lane) for lane in ended]
         new, infos = self._begin(done.copy(), None, {})
         each_array(lambda old, first: old.__setitem__(ended, first[ended]), obs, new)

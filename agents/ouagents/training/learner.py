@@ -37,7 +37,7 @@ def new_model(
         quieter = policy_set(probe).quiet_arguments(base, recipe.view)
         gain_weight = base.arguments["info_weight"] if "info_weight" in quieter else 0.0
     if make is None:
-        batch = BatchVecEnv(environment.make(recipe.n_envs, **quieter))
+        batch = BatchVecEnv(environment.make(recipe.n_envs, **quieter), passes_info=False)
         env = _Paid(batch, recipe.view, batch.env)
     else:
         env = _Paid(make(environment.name, recipe.n_envs, **environment.arguments | quieter), recipe.view, probe)
