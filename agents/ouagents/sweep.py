@@ -8,7 +8,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -104,6 +104,13 @@ def plan(
         for label, seed, policy in cells:
             runs.append(Run(environment, code, label, seed, as_json(varied), episodes, policy, deterministic))
     return list({run.name: run for run in runs}.values())
+
+
+def as_begun(runs: Sequence[Run], out: Path) -> list[Run]:
+    """The runs, or all with their jobs' `former` settings if the folder holds one that was trained with those."""
+    former = [replace(run, policy=getattr(run.policy, "former", None) or run.policy) for run in runs]
+    is_stored = any(old.name != new.name and (out / old.name).exists() for old, new in zip(former, runs, strict=True))
+    return former if is_stored else list(runs)
 
 
 def perform(run: Run, trained: SavedPolicy | None) -> Outcome:

@@ -10,7 +10,7 @@ import pytest
 
 import ouagents
 from ouagents.cli.main import app
-from ouagents.sweep import as_table, missing, plan, run_sweep
+from ouagents.sweep import as_begun, as_table, missing, plan, run_sweep
 from ouenvs.storage import locked
 
 HERE = Path(__file__).parent
@@ -130,7 +130,7 @@ def test_a_changed_card_or_flag_is_evaluated_again(tmp_path):
 def test_a_version_1_sweep_is_evaluated_again_but_not_trained(tmp_path):
     shutil.copytree(HERE / "sweep_v1", tmp_path, dirs_exist_ok=True)
     tiny = {"n_envs": 16, "n_steps": 16, "batch_size": 128, "width": 4, "depth": 1, "steps": 500}
-    (run,) = runs = plan("OUDiscover-v0", [0], {}, tiny, "ppo", None, 20)
+    (run,) = runs = as_begun(plan("OUDiscover-v0", [0], {}, tiny, "ppo", None, 20), tmp_path)
     (row,) = run_sweep(runs, tmp_path)
     for name in ("policy.npz", "curve.csv"):  # a new training's curve would have other columns
         assert (tmp_path / run.name / name).read_bytes() == (HERE / "sweep_v1" / run.name / name).read_bytes()

@@ -174,6 +174,15 @@ def test_a_version_1_run_is_mended_and_goes_on(emptied, tmp_path):
     assert ouagents.train("BuckleStream-v0", tmp_path, resume=True, **TINY | {"steps": 700})["trained"].max() >= 700
 
 
+def test_a_run_goes_on_with_the_defaults_that_it_began_with(tmp_path):
+    small = {"n_envs": 16, "n_steps": 16, "batch_size": 128, "width": 4, "depth": 1}
+    released = {"learning_rate": 0.0015, "gamma": 0.99, "reward_scale": 1.0, "n_epochs": 3, "gae_lambda": 0.5}
+    for folder, given in {"old": released | {"ent_coef": 0.01}, "new": {}}.items():
+        ouagents.train("OUDiscover-v0", tmp_path / folder, steps=200, **small, **given)
+        assert len(ouagents.train("OUDiscover-v0", tmp_path / folder, resume=True, steps=300, **small)) > 1
+    assert [SavedPolicy.load(tmp_path / each).card["recipe"]["gamma"] for each in ("old", "new")] == [0.99, 0.95]
+
+
 def test_two_runs_never_share_a_folder(tmp_path):
     job, refusals = Job.checked("BuckleStream-v0", "ppo", 0, TINY | {"steps": 20}), []
 

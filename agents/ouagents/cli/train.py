@@ -55,10 +55,11 @@ def train(
 ) -> None:
     """Train with Stable-Baselines3, and save a policy that compare and watch load."""
     from ouagents.training.job import Job, command_options
-    from ouagents.training.run import run_job
+    from ouagents.training.run import as_begun, run_job
 
     job = Job.checked(env_id, algo, seed, training_settings(settings, steps), deterministic, wrappers or ())
     folder = out or Path("runs") / f"{job.environment.name}-{job.algo}-{seed}".replace("/", "-")
+    job = as_begun(job, folder) if resume else job
 
     def report(row: dict[str, float]) -> None:
         done = f"{row['trained']:>12,} steps {row['seconds']:>6.0f} s"
@@ -94,7 +95,7 @@ def sweep(
 ) -> None:
     """Train and evaluate over seeds and settings. A rerun does only what is missing."""
     from ouagents import comparison
-    from ouagents.sweep import TABLE, missing, plan, run_sweep
+    from ouagents.sweep import TABLE, as_begun, missing, plan, run_sweep
 
     numbers, varied = seed_list(seeds), shell.parse_settings(vary, several=True)
     fixed = training_settings(settings, steps)
@@ -102,6 +103,7 @@ def sweep(
         env_id, numbers, varied, fixed, algo, shell.comma_list(policies), episodes, deterministic, wrappers or ()
     )
     folder = out or Path("runs") / f"{runs[0].environment.name}-sweep".replace("/", "-")
+    runs = as_begun(runs, folder)
     todo = len(missing(runs, folder))
     if todo < len(runs):
         print(f"{len(runs) - todo} of {len(runs)} runs are finished already", file=sys.stderr)

@@ -35,6 +35,18 @@ _GRAPH = {
     "reward_scale": 0.5,
 }
 _LONG_RACE = _GRAPH | {"gae_lambda": 0.8, "reward_scale": 0.3}
+_QUICK = {
+    "view": "moves",
+    "steps": 900_000,
+    "n_envs": 1024,
+    "n_steps": 8,
+    "n_epochs": 2,
+    "learning_rate": 7e-3,
+    "gamma": 0.95,
+    "gae_lambda": 0.4,
+    "ent_coef": 0.05,
+    "reward_scale": 3.0,
+}
 
 SLIDERS = PolicySet(
     policies={
@@ -71,6 +83,7 @@ DISCOVERY = replace(
             ["OUDiscoverRemote-v0", "OUDiscoverCostly-v0", "OUDiscoverHidden-v0", "OUTeach-v0"], _LONG_RACE
         ),
     },
+    retuned={"OUDiscover-v0": _QUICK},
     needs_observer=True,
     quiet_arguments=_steps_alone,
 )

@@ -27,6 +27,7 @@ class PolicySet:
         views: By name, beside "plain".
         training: Where `Recipe` differs from its defaults.
         training_by_id: Where it differs from `training`, for some ids.
+        retuned: By id, PPO's settings for one `view`, where they are no longer those of runs that 0.1.0 stored.
         needs_observer: Whether the built-in task pays nothing but an observer's gain.
         quiet_arguments: From an env and a view's name, what `Recipe.quiet_rewards` changes in the learner's env.
     """
@@ -36,6 +37,7 @@ class PolicySet:
     views: Mapping[str, type[View]] = field(default_factory=dict)
     training: Mapping[str, Any]
     training_by_id: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    retuned: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     needs_observer: bool = False
     quiet_arguments: Callable[[NativeEnv, str], dict[str, Any]] = lambda env, view: {}
 

@@ -15,13 +15,18 @@ from ouenvs.terminal.shell import format_setting
 
 @dataclass(frozen=True)
 class Job:
-    """All that decides a training run."""
+    """All that decides a training run.
+
+    Attributes:
+        former: The job that the same command stood for in 0.1.0, if that was another. A stored run of it goes on as it.
+    """
 
     environment: Environment
     algo: str
     seed: int
     recipe: Recipe
     deterministic: bool | None = None
+    former: "Job | None" = None
 
     @classmethod
     def checked(
@@ -48,7 +53,11 @@ class Job:
                 f"without an observer, {environment.name} pays for nothing: set observer=normative, or train another id"
             )
         way = None if deterministic is None else checks.flag("deterministic", deterministic)
-        return cls(environment, algo, checks.integer("seed", seed), recipe_for(env, algo, changes), way)
+        job = cls(environment, algo, checks.integer("seed", seed), recipe_for(env, algo, changes), way)
+        retuned = policy_set(env).retuned.get(environment.name, {})
+        if algo == "ppo" and job.recipe.view == retuned.get("view"):
+            return replace(job, recipe=recipe_for(env, algo, {**retuned, **changes}), former=job)
+        return job
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -52,7 +52,16 @@ def train(
     Returns:
         The learning curve: a row for each evaluation, with the steps `trained` and the means of `evaluate`'s columns.
     """
-    return run_job(Job.checked(env_id, algo, seed, settings, deterministic, wrappers), Path(out), resume)[1]
+    job = Job.checked(env_id, algo, seed, settings, deterministic, wrappers)
+    return run_job(as_begun(job, Path(out)) if resume else job, Path(out), resume)[1]
+
+
+def as_begun(job: Job, out: Path) -> Job:
+    """The job, or its `former` if the folder holds a run of that."""
+    with suppress(ValueError, FileExistsError):
+        if job.former and earlier_run(out, job.former.identity, resume=True):
+            return job.former
+    return job
 
 
 def assess(job: Job, policy: SavedPolicy, is_last: bool = True) -> tuple[SavedPolicy, dict[str, float]]:
