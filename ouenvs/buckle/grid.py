@@ -7,12 +7,13 @@ it. The sizes of both strengths are uniform from 0 to 1, and are integrated out 
 import math
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ouenvs.buckle.streams import CELL_CAUSE, CELL_EFFECT
+from ouenvs._simd.compiler import inline
+from ouenvs.buckle.streams import CELL_CAUSE, CELL_EFFECT, cell_of
 from ouenvs.buckle.world import effect_probability
 
 STRUCTURES = ("none", "generative", "preventive")
@@ -29,6 +30,12 @@ class Worlds(NamedTuple):
     log_prior: NDArray[np.float64]
 
 
+@inline
+def kind_of(cause: Any, effect: Any, hidden: Any) -> Any:
+    """The kind of each trial. `hidden` is −1 where it was not seen."""
+    return 4 * (hidden + 1) + cell_of(cause, effect)
+
+
 def node_count(trials: int) -> int:
     """Nodes on an axis.
 
@@ -38,7 +45,7 @@ def node_count(trials: int) -> int:
     return min(trials // 2 + 2, math.ceil(math.pi * math.sqrt(trials)) + 4)
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=32)
 def _axis(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     if count > 200:  # NumPy's rule takes cubic time; SciPy's takes long to import
         from scipy.special import roots_legendre as rule

@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ouenvs import checks
 from ouenvs.buckle.family import BUCKLE
-from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, log_chances, worlds
-from ouenvs.buckle.streams import cell_of
+from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, kind_of, log_chances, worlds
 
 MAX_TRIALS = 5_000_000
 
@@ -95,7 +94,7 @@ def infer_stream(
     if rate is None and observer == "local":  # it ignores peeks, but must learn the base rate like the other
         seen, observer = np.full(causes.shape, -1), "normative"
     remembered = (1 - forgetting) ** np.arange(len(causes))[::-1]
-    counts = np.bincount(4 * (seen.astype(int) + 1) + cell_of(causes, effects), remembered, KINDS)
+    counts = np.bincount(kind_of(causes, effects, seen.astype(int)), remembered, KINDS)
 
     log_masses: list[float] = []
     log_evidence, means = [], []

@@ -106,3 +106,25 @@ def test_a_base_rate_that_the_model_cannot_explain():
     with pytest.warns(UserWarning, match="leave hidden_rate out"):
         ouenvs.infer_stream(cause, effect, hidden_rate=0.5)
     assert ouenvs.infer_stream(cause, effect, hidden_rate=1).best == 0
+
+
+@pytest.mark.parametrize("observer", ["normative", "local"])
+def test_the_belief_is_right_on_every_grid(observer):
+    env = gym.make("BuckleExperiment-v0", observer=observer, machines=1, trials=120)
+    obs, _, infos = episode(env, random_actions(env, 120, 4), 4)
+    structure, strengths, _ = ouenvs.split_belief(obs[:, 5:])
+    for t in range(121):
+        trials = (infos[key][1 : t + 1] for key in ("cause", "effect", "hidden"))
+        exact = ouenvs.infer_stream(*trials, observer, hidden_rate=0.5)
+        np.testing.assert_allclose(structure[t, 0], exact.structure, atol=1e-5)
+        np.testing.assert_allclose(strengths[t, 0], [exact.q_observed, exact.q_hidden], atol=1e-5)
+
+
+def test_a_switch_prob_set_during_an_episode_keeps_what_was_learned():
+    fixed, changed = envs = [gym.make_vec("BuckleExperiment-v0", 8) for _ in range(2)]
+    actions = random_actions(fixed, 30)
+    for env in envs:
+        episode(env, actions[:20])
+    changed.set_attr("switch_prob", 1e-9)
+    for action in actions[20:]:
+        np.testing.assert_allclose(changed.step(action)[0], fixed.step(action)[0], atol=1e-5)

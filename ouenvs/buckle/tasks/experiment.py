@@ -7,8 +7,8 @@ from ouenvs import checks
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.state import Field, Lanes
 from ouenvs._simd.vectors import Vec, floats, where
-from ouenvs.buckle.observer import CAUSE, EFFECT, HIDDEN, MACHINE
 from ouenvs.buckle.tasks.trials import TrialSettings, TrialTask, begin_worlds, draw_chances, outcome, signed
+from ouenvs.buckle.update import CAUSE, EFFECT, HIDDEN, MACHINE
 from ouenvs.core.task_kernel import task_kernel
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.state import Field, Lanes
 from ouenvs._simd.vectors import Mask, Vec, floats, where
-from ouenvs.buckle.observer import CAUSE, EFFECT, HIDDEN
 from ouenvs.buckle.tasks.trials import (
     TrialTask,
     begin_worlds,
@@ -15,6 +14,7 @@ from ouenvs.buckle.tasks.trials import (
     reveal_trial,
     signed,
 )
+from ouenvs.buckle.update import CAUSE, EFFECT, HIDDEN
 from ouenvs.core.task_kernel import task_kernel
 
 # The prior variances of the two strengths, so that guessing the prior's mean scores 0.

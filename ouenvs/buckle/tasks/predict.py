@@ -4,7 +4,6 @@ from typing import Any
 
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.vectors import Mask, Vec
-from ouenvs.buckle.observer import CAUSE, EFFECT
 from ouenvs.buckle.tasks.trials import (
     TrialTask,
     begin_worlds,
@@ -13,6 +12,7 @@ from ouenvs.buckle.tasks.trials import (
     reveal_trial,
     signed,
 )
+from ouenvs.buckle.update import CAUSE, EFFECT
 from ouenvs.core.settings import Array
 from ouenvs.core.task_kernel import task_kernel
 

@@ -16,8 +16,8 @@ from ouenvs._simd.vectors import Mask, Vec, any_lane, floats, ints, where
 from ouenvs.buckle.family import BUCKLE
 from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, worlds
 from ouenvs.buckle.infer import log_weights
-from ouenvs.buckle.observer import CAUSE, EFFECT, HIDDEN, MACHINE, TRIAL
 from ouenvs.buckle.streams import CONTINGENCIES, STREAMS, cell_of
+from ouenvs.buckle.update import CAUSE, EFFECT, HIDDEN, MACHINE, TRIAL
 from ouenvs.buckle.world import effect_probability, hidden_probability
 from ouenvs.core.rows import SharedRows
 from ouenvs.core.settings import Settings
