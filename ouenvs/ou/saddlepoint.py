@@ -13,7 +13,7 @@ import numpy as np
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.functions import clip, log
 from ouenvs._simd.memory import Rows
-from ouenvs._simd.vectors import Mask, Vec, any_lane, doubles, floats, where
+from ouenvs._simd.vectors import Mask, Vec, any_lane, doubles, floats, masks, where
 
 STRENGTH_SHAPE = 5.0
 MOST_ITERATIONS = 100
@@ -24,6 +24,9 @@ _SCALE = 1 / STRENGTH_SHAPE
 Gammas = namedtuple("Gammas", "pushes count low high")
 # A tilt, and the first four cumulants of Σ push g under it.
 Tilted = namedtuple("Tilted", "tilt mean variance third fourth")
+# The whole sum at a target: the nats by which that is out of the way, and 1 / the tilted standard deviation. Then, in
+# float32 and in units of that deviation, the tilt, the third and fourth cumulants, and the noise's variance.
+Shape = namedtuple("Shape", "nats inverse_sd tilt skew kurtosis noise_share")
 
 
 @inline
@@ -79,25 +82,31 @@ def divergence(gammas: Gammas, noise: Vec, tilt: Vec) -> Vec:
 
 
 @inline
-def density_and_score(gammas: Gammas, noise: Vec, target: Vec, at: Tilted, scored: bool) -> tuple[Vec, Vec]:
-    """The sum's log density at `target` (Daniels, to second order) and, if `scored`, its normal score there."""
-    nats, variance = divergence(gammas, noise, at.tilt), at.variance + noise
-    miss = target - at.mean - noise * at.tilt  # what the iteration left, which is made up to first order
+def shape_at(gammas: Gammas, noise: Vec, target: Vec, start: Tilted) -> Shape:
+    """The sum at `target`. Its density there is inverse_sd × exp(`skewness_term` − nats) / √2π."""
+    at = saddlepoint(gammas, noise, target, start, masks(True))
+    variance = at.variance + noise
     inverse = 1 / np.sqrt(variance)
     square = inverse * inverse
-    skew, kurtosis = at.third * square * inverse, at.fourth * square * square
-    log_density = wide_log(inverse) - LOG_ROOT_2PI - nats - at.tilt * miss + 0.125 * kurtosis - 5 / 24 * skew * skew
-    return log_density, normal_score(nats, at.tilt * variance * inverse, skew) + miss * inverse if scored else doubles(
-        0
-    )
+    miss = target - at.mean - noise * at.tilt  # what the iteration left, which one step of Newton's makes up
+    nats = divergence(gammas, noise, at.tilt) + miss * (at.tilt + 0.5 * miss * square)
+    tilt = clip(floats((at.tilt * variance + miss) * inverse), -1e18, 1e18)
+    skew, kurtosis = floats(at.third * square * inverse), floats(at.fourth * square * square)
+    return Shape(nats, inverse, tilt, skew, kurtosis, floats(noise * square))
 
 
 @inline
-def normal_score(nats: Vec, standard_tilt: Vec, skew: Vec) -> Vec:
+def skewness_term(found: Shape) -> Vec:
+    """Daniels's second-order term of the log density."""
+    return 0.125 * found.kurtosis - 5 / 24 * found.skew * found.skew
+
+
+@inline
+def normal_score(nats: Vec, tilt: Vec, skew: Vec) -> Vec:
     """Barndorff-Nielsen's r*: the normal deviate with the same tail as a saddlepoint. Near 0 it takes its limit."""
-    q, size = floats(standard_tilt), np.sqrt(floats(2 * nats))
-    r = where(q < 0, -size, size)
-    return doubles(where(abs(q) > 0.03, r + log(q / r) / r, q + floats(skew) * (1 / 6)))
+    size = np.sqrt(floats(min(2 * nats, 1e36)))
+    r = where(tilt < 0, -size, size)
+    return where(abs(tilt) > 0.03, r + log(tilt / r) / r, tilt + skew * (1 / 6))
 
 
 @inline

@@ -5,8 +5,9 @@ In units of the given σ, a variable moves by
     move = w (Σ_j push_j g_j − pull) + s ε,    push_j = ω θ_j cause_j / σ,    pull = ω before / σ,
 
 where w, s and each g_j are gammas with mean 1. Given w and s this is a sum of gammas and a Gaussian, whose
-saddlepoint approximation is good at any ratio of the two. Then w and s are integrated out by Gauss–Hermite rules
-that each step centres and scales on its own integrand, so that no peak can fall between the nodes.
+saddlepoint approximation is good at any ratio of the two. Then w is integrated out by a Gauss–Hermite rule that
+each step centres and scales on its own integrand, so that no peak can fall between the nodes. The prior of s is so
+narrow that at each node a second-order expansion about that peak integrates it out.
 """
 
 import math
@@ -15,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from ouenvs._simd.compiler import inline
-from ouenvs._simd.functions import IMPOSSIBLE, clip, exp, log, tail_distance
+from ouenvs._simd.compiler import inline, only_with
+from ouenvs._simd.functions import clip, exp, tail_distance
 from ouenvs._simd.memory import Rows
 from ouenvs._simd.state import Field, Scratch, Table
 from ouenvs._simd.vectors import Mask, Vec, any_lane, doubles, floats, masks, where
@@ -25,12 +26,14 @@ from ouenvs.ou.saddlepoint import (
     LOG_ROOT_2PI,
     MOST_ITERATIONS,
     STRENGTH_SHAPE,
-    density_and_score,
+    Shape,
     deviance,
     divergence,
     gammas_of,
     normal_score,
     saddlepoint,
+    shape_at,
+    skewness_term,
     tilted,
     wide_log,
 )
@@ -38,16 +41,14 @@ from ouenvs.ou.saddlepoint import (
 # The shapes of the paper's gamma priors. Their means are the given values.
 OMEGA_SHAPE, SIGMA_SHAPE = 10.0, 500.0
 
-_NODES = 5  # for w; s is narrow, and gets two
+_NODES = 5
 _FAR = 10.0  # nats: a step that is less likely than this may have a second explanation
-# The log densities of log w and log s at their peaks.
-_OMEGA_TOP, _SIGMA_TOP = (k * math.log(k) - k - math.lgamma(k) for k in (OMEGA_SHAPE, SIGMA_SHAPE))
-_SIDE_LOG_WEIGHT = LOG_ROOT_2PI + 0.5 - math.log(2)  # of the nodes ±1, with their normal density divided out
+_OMEGA_TOP = OMEGA_SHAPE * (math.log(OMEGA_SHAPE) - 1) - math.lgamma(OMEGA_SHAPE)  # log w's log density at its peak
 
 # One step under one configuration.
 Step = namedtuple("Step", "move pull gammas censored")
-# A peak of the integrand: its log height, its place, the tilt there, and its widths in log w and log s.
-Peak = namedtuple("Peak", "height w s tilt w_width s_width")
+# A peak of the integrand: its log height, its place, the tilt there, and its width in log w.
+Peak = namedtuple("Peak", "height w s tilt width")
 
 
 def uncertain_fields(space: Hypotheses) -> dict[str, Field]:
@@ -56,12 +57,15 @@ def uncertain_fields(space: Hypotheses) -> dict[str, Field]:
     return {
         "mean_strengths": Table(space.model.levels, np.float64),
         "nodes": Table(nodes, np.float64),
-        "node_log_weights": Table(np.log(weights) + nodes**2 / 2, np.float64),
+        "node_weights": Table(weights * np.exp(nodes**2 / 2), np.float64),
         "pushes": Scratch(space.deepest + 1, np.float64),
-        "inverses": Scratch(_NODES, np.float64),
-        "log_shares": Scratch(_NODES, np.float64),
-        "scores": Scratch(2 * _NODES, np.float64),
+        **dict.fromkeys(("exponents", "node_factors", "w_scores", "move_scores"), Scratch(_NODES, np.float64)),
     }
+
+
+@only_with("free", lambda m: masks(True))
+def _counts(m: Any) -> Mask:
+    return m.free[0] > 0
 
 
 @inline
@@ -69,6 +73,7 @@ def weigh_uncertain(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mas
     """Fill `m.log_likelihood`, as `likelihood.weigh_step` describes."""
     omega, precision = doubles(m.parameters[0]), doubles(m.parameters[1])
     unit = where(after < 0, -precision, precision)  # mirrored, so that a censored step is at the upper bound
+    unit = where(_counts(m), unit, 0.0)  # a hand's jump is ignored, but would keep the other lanes' searches waiting
     move, pull = unit * (doubles(after) - doubles(before)), unit * omega * doubles(before)
     for k in range(m.size):
         count: Any = np.int64(m.depth[k])
@@ -84,27 +89,53 @@ def weigh_uncertain(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mas
 @inline
 def _integrate(m: Any, step: Step, peak: Peak) -> Vec:
     """The log of the move's density, or of the mass beyond it where censored, averaged over w and s."""
-    total, start, scored = doubles(IMPOSSIBLE), tilted(step.gammas, peak.tilt), any_lane(step.censored)
-    w_scores, move_scores = m.scores, m.scores + _NODES
+    start, scored, s = tilted(step.gammas, peak.tilt), any_lane(step.censored), peak.s
+    s_nats = SIGMA_SHAPE * deviance(s)
+    s_score = _gamma_score(s, s_nats, SIGMA_SHAPE) if scored else floats(0)
     for i in range(_NODES):
-        w, slope = _stretch(peak.w, peak.w_width, m.nodes[i])
-        nats, m.inverses[i] = OMEGA_SHAPE * deviance(w), 1 / w
-        m.log_shares[i] = m.node_log_weights[i] + _OMEGA_TOP - nats + wide_log(slope * m.inverses[i])
+        w, slope = _stretch(peak.w, peak.width, m.nodes[i])
+        inverse_w, w_nats = 1 / w, OMEGA_SHAPE * deviance(w)
+        noise, target = _divided(step, inverse_w, s)
+        found = shape_at(step.gammas, noise, target, start)
+        gain, narrowing = _density_over_s(found, floats(s))
+        m.exponents[i] = skewness_term(found) + gain - found.nats - w_nats
+        m.node_factors[i] = m.node_weights[i] * slope * inverse_w * found.inverse_sd * narrowing
         if scored:
-            w_scores[i] = normal_score(nats, (w - 1) * OMEGA_SHAPE**0.5, 2 / OMEGA_SHAPE**0.5)
-    for side in range(-1, 2, 2):
-        s, slope = _stretch(peak.s, peak.s_width, side)
-        given_s = doubles(IMPOSSIBLE)
-        for i in range(_NODES):
-            noise, target = _divided(step, m.inverses[i], s)
-            at = saddlepoint(step.gammas, noise, target, start, masks(True))
-            log_density, move_scores[i] = density_and_score(step.gammas, noise, target, at, scored)
-            given_s = _log_add(given_s, m.log_shares[i] + log_density)
-        if scored:
-            given_s = where(step.censored, _mass_above(m, w_scores, move_scores), given_s)
-        log_share = _SIDE_LOG_WEIGHT + _SIGMA_TOP - SIGMA_SHAPE * deviance(s) + wide_log(slope)
-        total = _log_add(total, log_share + given_s)
-    return total
+            m.w_scores[i] = _gamma_score(w, w_nats, OMEGA_SHAPE)
+            m.move_scores[i] = _score_over_s(found, floats(s), s_score)
+    log_density = _log_sum(m.node_factors, m.exponents) - s_nats + (_OMEGA_TOP - LOG_ROOT_2PI)
+    return where(step.censored, _mass_above(m, m.w_scores, m.move_scores), log_density) if scored else log_density
+
+
+@inline
+def _density_over_s(found: Shape, s: Vec) -> tuple[Vec, Vec]:
+    """Laplace's method in log s: how far the log integrand rises beyond `s`, and its width as a share of the prior's.
+
+    A wider noise changes a density as diffusion does, so these slopes follow from those in the move.
+    """
+    share, square = found.noise_share, found.tilt * found.tilt
+    gradient = SIGMA_SHAPE * (1 - s) + share * (square + found.tilt * found.skew - 1)
+    curvature = max(SIGMA_SHAPE * s + share * (square * (4 * share - 2) + 2 * (1 - share)), SIGMA_SHAPE / 2)
+    inverse = 1 / curvature
+    shift = clip(gradient * inverse, -0.2, 0.2)  # farther than that, the node hardly counts
+    # The last term is the prior's skew: its curvature grows as s does.
+    return shift * (gradient - 0.5 * curvature * shift - 0.5), np.sqrt(SIGMA_SHAPE * inverse)
+
+
+@inline
+def _score_over_s(found: Shape, s: Vec, s_score: Vec) -> Vec:
+    """The move's normal score with s integrated out. Given s, it is nearly linear in the normal score of s."""
+    step = 1 / np.sqrt(SIGMA_SHAPE / 3 * (1 + 2 * s))  # of log s, for each unit of its score
+    fall = step * found.noise_share * (found.tilt + 0.5 * found.skew)
+    bend = step * fall * (3 * found.noise_share - 5 / 3)
+    score = normal_score(found.nats, found.tilt, found.skew)
+    return (score + fall * s_score + 0.5 * bend) / np.sqrt(1 + fall * fall)
+
+
+@inline
+def _gamma_score(x: Vec, nats: Vec, shape: float) -> Vec:
+    """The normal score of a gamma with mean 1."""
+    return normal_score(nats, floats(x - 1) * math.sqrt(shape), floats(2 / math.sqrt(shape)))
 
 
 @inline
@@ -117,16 +148,19 @@ def _mass_above(m: Any, x: Rows, y: Rows) -> Vec:
     middle = _NODES // 2
     dx, dy = x[middle + 1] - x[middle - 1], y[middle + 1] - y[middle - 1]
     inverse = 1 / np.sqrt(dx * dx + dy * dy + 1e-100)
-    cos, sin, mass, whole = dx * inverse, dy * inverse, doubles(IMPOSSIBLE), doubles(IMPOSSIBLE)
+    cos, sin = dx * inverse, dy * inverse
     for i in range(_NODES):
         # A harmonic mean of the chords' slopes, since the curve shoots off where only noise can make up the move.
         run = doubles(0)
         for j in (max(i - 1, 0), min(i, _NODES - 2)):
             run += (m.nodes[j + 1] - m.nodes[j]) / max(cos * (x[j + 1] - x[j]) + sin * (y[j + 1] - y[j]), 1e-9)
-        along, above = cos * x[i] + sin * y[i], doubles(tail_distance(floats(cos * y[i] - sin * x[i])))
-        log_share = m.node_log_weights[i] - wide_log(run) - 0.5 * along * along
-        mass, whole = _log_add(mass, log_share - 0.5 * above * above), _log_add(whole, log_share)
-    return mass - whole
+        along = cos * x[i] + sin * y[i]
+        m.node_factors[i], m.exponents[i] = m.node_weights[i] / run, -0.5 * along * along
+    whole = _log_sum(m.node_factors, m.exponents)
+    for i in range(_NODES):
+        above = doubles(tail_distance(floats(cos * y[i] - sin * x[i])))
+        m.exponents[i] -= 0.5 * above * above
+    return _log_sum(m.node_factors, m.exponents) - whole
 
 
 @inline
@@ -149,8 +183,7 @@ def _highest_peak(step: Step) -> Peak:
         where(better, other.w, peak.w),
         where(better, other.s, peak.s),
         where(better, other.tilt, peak.tilt),
-        where(better, other.w_width, peak.w_width),
-        where(better, other.s_width, peak.s_width),
+        where(better, other.width, peak.width),
     )
 
 
@@ -176,7 +209,7 @@ def _climb(step: Step, w: Vec, moving: Mask) -> Peak:
         last = clip(change, -reach, 2 * reach)
         w, s = where(moving, w + w * last, w), where(moving, s + s * s_gradient / s_curvature, s)
     height = -divergence(step.gammas, noise, at.tilt) - OMEGA_SHAPE * deviance(w) - SIGMA_SHAPE * deviance(s)
-    return Peak(height, w, s, at.tilt, 1 / np.sqrt(max(w_curvature, 2.0)), 1 / np.sqrt(s_curvature))
+    return Peak(height, w, s, at.tilt, 1 / np.sqrt(max(w_curvature, 2.0)))
 
 
 @inline
@@ -193,5 +226,11 @@ def _stretch(centre: Vec, width: Vec, node: float) -> tuple[Vec, Vec]:
 
 
 @inline
-def _log_add(a: Vec, b: Vec) -> Vec:
-    return max(a, b) + doubles(log(1 + exp(floats(-abs(a - b)))))
+def _log_sum(factors: Rows, exponents: Rows) -> Vec:
+    """ln Σ factor × exp(exponent), over the nodes."""
+    top, total = exponents[0], doubles(0)
+    for i in range(1, _NODES):
+        top = max(top, exponents[i])
+    for i in range(_NODES):
+        total += factors[i] * exp(floats(exponents[i] - top))
+    return top + wide_log(total)
