@@ -1,14 +1,16 @@
 """What the summaries' plots and tests share: people are the unit, and intervals are over them."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from scipy.special import stdtr
 
 from ouenvs.fitting.ranking import margin
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_LEVELS = 12
 
@@ -33,7 +35,7 @@ def means(rows: pd.DataFrame, value: str, group: str, order: Sequence[Any] | Non
     return table if order is None else table.reindex([level for level in order if level in table.index])
 
 
-def bars(axes: Axes, tables: Mapping[str, pd.DataFrame], **labels: Any) -> None:
+def bars(axes: "Axes", tables: Mapping[str, pd.DataFrame], **labels: Any) -> None:
     """Tables of `means`, side by side. With several, the legend names them."""
     levels = list(dict.fromkeys(level for table in tables.values() for level in table.index))[:_MOST_LEVELS]
     width = 0.8 / max(len(tables), 1)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
-from scipy.special import gammaln, logsumexp
+from scipy.special import gammaln
 
 from ouenvs._simd.compiler import jit
 
@@ -34,7 +34,10 @@ def fit_choices(posteriors: Sequence[NDArray[np.float64]], chosen: ArrayLike, an
     peak = max(posterior.max(-1).sum() for posterior in posteriors)
 
     def log_likelihoods(log_tau: float) -> NDArray[np.float64]:
-        return np.exp(log_tau) * np.asarray(chosen) - logsumexp(terms + POWERS * log_tau, axis=-1)
+        logs = terms + POWERS * log_tau
+        top = logs.max(-1)
+        sums = np.exp(np.maximum(logs - top[:, None], -100)).sum(-1)  # SciPy's `logsumexp` is far slower
+        return np.exp(log_tau) * np.asarray(chosen) - top - np.log(sums)
 
     bounds = (-12.0, np.log(SHARPEST) - peak)
     best = minimize_scalar(lambda log_tau: -log_likelihoods(log_tau).sum(), bounds=bounds, method="bounded").x
