@@ -1,8 +1,8 @@
 """The likelihood of one step, under every parent configuration of a factor.
 
 A step is Gaussian around `keep * before + Σ weight * cause`. A value on the bound is censored: its likelihood
-is the Gaussian's mass beyond the bound. The linear models average it over draws of their parameters within each
-step, and known parameters are the case of a single draw. The OU observers' uncertain ones are in `uncertain.py`.
+is the Gaussian's mass beyond the bound. Here the parameters are known. The OU observers' uncertain ones are in
+`uncertain.py`, and the linear models' in `mixture.py`.
 """
 
 import math
@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ouenvs import checks
 from ouenvs._simd.compiler import inline, only_with
-from ouenvs._simd.functions import IMPOSSIBLE, exp, log, tail_distance
+from ouenvs._simd.functions import tail_distance
 from ouenvs._simd.memory import Numbers, Rows
 from ouenvs._simd.state import Field, Scratch, Table, baked_if
 from ouenvs._simd.vectors import Mask, Vec, any_lane, floats, where
@@ -23,21 +23,19 @@ from ouenvs.ou.dynamics import expected_value
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.uncertain import uncertain_fields, weigh_uncertain
 
-_LOG_SHARE, _LOG_DENSITY, _KEEP, _PRECISION, _WEIGHTS = range(5)  # the columns of the kernel's table
+_LOG_DENSITY, _KEEP, _PRECISION, _WEIGHTS = range(4)  # the columns of the kernel's table
 
 
 @dataclass(frozen=True)
 class Draws:
-    """Settings of a linear Gaussian step, to be averaged over.
+    """Settings of a linear Gaussian step: one for each pair of ω and σ, or many to be averaged over.
 
     Attributes:
-        share: (draws,) their probabilities.
         keep: (draws,) the weight of the effect's own last value: 1 − ω in an OU network.
         weights: (draws, slots, levels) the weight of each candidate cause at each strength: ω θ.
         sigma: (draws,) the noise's standard deviation.
     """
 
-    share: NDArray[np.float64]
     keep: NDArray[np.float64]
     weights: NDArray[np.float64]
     sigma: NDArray[np.float64]
@@ -45,7 +43,7 @@ class Draws:
     @property
     def uncertain(self) -> bool:
         """Whether there are no draws, which stands for the OU paper's priors: these are integrated without any."""
-        return not len(self.share)
+        return not len(self.sigma)
 
 
 def ou_draws(space: Hypotheses, parameters: str) -> Draws:
@@ -60,7 +58,7 @@ def _known(space: Hypotheses, omega: NDArray[np.float64], sigma: NDArray[np.floa
     """From (lanes, options) values. The OU mean is linear, so its values at 1 are its weights."""
     omega, sigma = (each.ravel() for each in np.broadcast_arrays(omega[:, :, None], sigma[:, None]))
     weights = expected_value(0, np.tile(space.model.levels, (space.slots, 1)), omega[:, None, None])
-    return Draws(np.ones(len(omega)), expected_value(1, 0, omega), weights, sigma)
+    return Draws(expected_value(1, 0, omega), weights, sigma)
 
 
 def ou_parameters(space: Hypotheses, draws: Draws, omega: NDArray[Any], sigma: NDArray[Any]) -> NDArray[np.float64]:
@@ -71,16 +69,16 @@ def ou_parameters(space: Hypotheses, draws: Draws, omega: NDArray[Any], sigma: N
 
 
 def _table(draws: Draws) -> NDArray[np.float64]:
-    log_share, precision = np.log(draws.share), 1 / draws.sigma
-    log_density = log_share + np.log(precision / math.sqrt(2 * math.pi))
+    precision = 1 / draws.sigma
+    log_density = np.log(precision / math.sqrt(2 * math.pi))
     weights = draws.weights.reshape(len(precision), -1) * precision[:, None]
-    return np.column_stack([log_share, log_density, draws.keep, precision, weights])
+    return np.column_stack([log_density, draws.keep, precision, weights])
 
 
 def likelihood_fields(space: Hypotheses, draws: Draws, dtype: DTypeLike) -> dict[str, Field]:
     """What `weigh_step` needs. Where ω and σ differ by lane, `parameters` may be rows in place of this table."""
-    model, count = space.model, len(draws.share) // space.pairs
-    table = _table(draws) if count else ou_parameters(space, draws, *np.array([[model.omegas], [model.sigmas]]))
+    model = space.model
+    table = ou_parameters(space, draws, np.array([model.omegas]), np.array([model.sigmas]))
     shared: dict[str, Field] = {
         "slots": space.slots,
         "level_count": len(model.levels),
@@ -95,45 +93,30 @@ def likelihood_fields(space: Hypotheses, draws: Draws, dtype: DTypeLike) -> dict
     if draws.uncertain:
         return shared | uncertain_fields(space)
     return shared | {
-        "draw_count": count,
         "pushes": Scratch(space.no_link + 1, dtype),
         "path": Scratch(space.deepest + 2, dtype),
-        "mixture": Scratch(space.size if count > 1 else 0),
-        "terms": Scratch(space.size if count > 1 else 0, dtype),
     }
 
 
 def step_cost(space: Hypotheses, draws: Draws) -> float:
     """Rough nanoseconds for one `weigh_step`."""
-    return space.size * (1000.0 if draws.uncertain else 4.0 * len(draws.share) / space.pairs)
+    return space.size * (1000.0 if draws.uncertain else 4.0 * len(draws.sigma) / space.pairs)
 
 
-@only_with("draw_count", weigh_uncertain)
+@only_with("path", weigh_uncertain)
 def weigh_step(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mask) -> None:
     """Fill `m.log_likelihood` for an effect that went from `before` to `after`.
 
     `causes[slot * form_count + form]` are the candidate causes' inputs.
     """
-    out, mixture = m.log_likelihood, m.mixture
-    terms, columns = out if m.draw_count == 1 else m.terms, _WEIGHTS + m.slots * m.level_count
-    for index in range(m.draw_count):
-        for pair in range(m.pairs):
-            draw = m.parameters + (index * m.pairs + pair) * columns
-            _weigh_draw(m, draw, causes, before, after, censored, terms + pair * m.tree_size)
-        if m.draw_count > 1:
-            for k in range(m.size):  # a running sum of exp(term), kept as `mixture` times exp(the largest term)
-                largest = where(index == 0, IMPOSSIBLE, out[k])
-                ratio = exp(floats(-abs(terms[k] - largest)))
-                mixture[k] = where(terms[k] > largest, mixture[k] * ratio + 1, mixture[k] + ratio)
-                out[k] = max(terms[k], largest)
-    if m.draw_count > 1:
-        for k in range(m.size):
-            out[k] += log(mixture[k])
+    for pair in range(m.pairs):
+        draw = m.parameters + pair * (_WEIGHTS + m.slots * m.level_count)
+        _weigh_draw(m, draw, causes, before, after, censored, m.log_likelihood + pair * m.tree_size)
 
 
 @inline
 def _weigh_draw(m: Any, draw: Numbers, causes: Rows, before: Vec, after: Vec, censored: Mask, out: Rows) -> None:
-    path, pushes, log_density, log_share = m.path, m.pushes, draw[_LOG_DENSITY], draw[_LOG_SHARE]
+    path, pushes, log_density = m.path, m.pushes, draw[_LOG_DENSITY]
     for slot in range(m.slots):
         for level in range(m.level_count):
             link = slot * m.level_count + level
@@ -146,7 +129,7 @@ def _weigh_draw(m: Any, draw: Numbers, causes: Rows, before: Vec, after: Vec, ce
             z = path[m.depth[k] + 1] = path[m.depth[k]] - pushes[m.link[k]]
             out[k] = log_density - 0.5 * z * z
         return
-    outward, offset = where(after > 0, 1.0, -1.0), where(censored, log_share + 0 * after, log_density)
+    outward, offset = where(after > 0, 1.0, -1.0), where(censored, 0 * after, log_density)
     for k in range(m.tree_size):
         z = path[m.depth[k] + 1] = path[m.depth[k]] - pushes[m.link[k]]
         z = where(censored, tail_distance(floats(outward * z)), z)

@@ -26,7 +26,7 @@ from ouenvs.ou.update import log_true_weight, summarise, update
 _LONG_SUM = 20_000  # past this many configurations, float32 sums would drift by more than 1e-4
 # In a batch of small networks the loops are too short to pay for themselves, so their lengths are compiled in.
 _SHAPE = (
-    *("n", "slots", "level_count", "size", "depth", "link", "draw_count", "factors", "effects", "causes", "places"),
+    *("n", "slots", "level_count", "size", "depth", "link", "factors", "effects", "causes", "places"),
     *("tree_size", "strength_count", "zero_place", "columns", "abreast", "blocks", "belief_size", "gain_kind"),
 )
 

@@ -1,21 +1,22 @@
 """The likelihood of a whole series under every parent configuration, in float64."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ouenvs._simd.compiler import inline, jit
+from ouenvs._simd.compiler import inline, jit, only_with
 from ouenvs._simd.functions import IMPOSSIBLE
 from ouenvs._simd.layout import write_rows
 from ouenvs._simd.memory import Numbers, Rows, first_lanes
 from ouenvs._simd.program import Program, at
 from ouenvs._simd.state import Field, Lanes, Scratch
-from ouenvs._simd.vectors import WIDTH, lane_sum, where
+from ouenvs._simd.vectors import WIDTH, Mask, Vec, lane_sum, where
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.likelihood import Draws, likelihood_fields, step_cost, weigh_step
+from ouenvs.ou.mixture import mixture_fields, weigh_mixture
 
 # Environments keep float32 values, whose bound may be this far, relatively, from the float64 one.
 ROUNDING = 2.0**-24
@@ -31,15 +32,25 @@ def log_likelihoods(
     `inputs` are (steps, n, forms), and by default `before`. A step counts for a factor unless one of the values that
     it reads is NaN. Steps need not be consecutive.
     """
-    dtype = np.float32 if len(draws.share) > space.pairs else np.float64  # a mean over draws is no more precise
-    fields, totals = likelihood_fields(space, draws, dtype), np.zeros((len(space.effects), space.size))
+    fields, totals = _fields(space, draws), np.zeros((len(space.effects), space.size))
     for group, steps, _ in _steps_by_group(space, before, after, inputs):
         rows, constant = _summarised(steps, space, draws)
         if len(rows):
-            program = _program(_sum_steps, space, draws, fields, rows.astype(dtype), len(group))
+            program = _program(_sum_steps, space, draws, fields, rows, len(group))
             out = np.empty((len(program.shares), len(group), space.size))
             program.run(out)
             totals[group] = out.sum(0) + constant
+    return totals
+
+
+def log_likelihoods_of_each(space: Hypotheses, draws: Draws, series: Sequence[tuple[Floats, Floats]]) -> Floats:
+    """(series, factors, configurations) the `log_likelihoods` of several pairs of `before` and `after`, at once."""
+    before, after = (np.concatenate(each) for each in zip(*series, strict=True))
+    owners = np.repeat(range(len(series)), [len(steps) for steps, _ in series])
+    totals = np.zeros((len(series), len(space.effects), space.size))
+    for factor, steps, usable, likelihoods in _step_by_step(space, draws, before, after, None):
+        present, starts = np.unique(owners[steps][usable], return_index=True)
+        totals[present, factor] += np.add.reduceat(likelihoods, starts, axis=1).T
     return totals
 
 
@@ -66,7 +77,7 @@ def _step_by_step(
     space: Hypotheses, draws: Draws, before: Floats, after: Floats, inputs: Floats | None
 ) -> Iterator[tuple[int, slice, NDArray[np.bool_], Floats]]:
     """A factor, a run of steps, which of them count, and their (configurations, steps that count) log likelihoods."""
-    fields, chunk = likelihood_fields(space, draws, np.float64), max(_CHUNK // space.size // space.model.n, WIDTH)
+    fields, chunk = _fields(space, draws), max(_CHUNK // space.size // space.model.n, WIDTH)
     for first in range(0, len(before), chunk):
         run = slice(first, first + chunk)
         series = (None if each is None else each[run] for each in (before, after, inputs))
@@ -114,11 +125,16 @@ def _steps_by_group(
                 yield group, np.column_stack([read, before[:, effect], after[:, effect]])[usable], usable
 
 
+def _fields(space: Hypotheses, draws: Draws) -> dict[str, Field]:
+    is_mixture = len(draws.sigma) > space.pairs
+    return mixture_fields(space, draws) if is_mixture else likelihood_fields(space, draws, np.float64)
+
+
 def _program(
     kernel: Callable[..., None], space: Hypotheses, draws: Draws, fields: dict[str, Field], rows: Floats, factors: int
 ) -> Program:
     """Here a lane is a step."""
-    table = Lanes(len(rows), rows.shape[1], rows.dtype)
+    table = Lanes(len(rows), rows.shape[1], np.float64)
     table.write(rows)
     own: dict[str, Field] = {"steps": table, "factors": factors, "sums": Scratch(space.size, np.float64)}
     return Program(kernel, (float,), len(rows), [fields, own], factors * step_cost(space, draws))
@@ -136,7 +152,7 @@ def _summarised(steps: Floats, space: Hypotheses, draws: Draws) -> tuple[Floats,
     """
     censored = _is_censored(steps, space)
     inside = len(steps) - int(censored.sum())
-    if len(draws.share) != space.pairs or inside <= steps.shape[1]:
+    if len(draws.sigma) != space.pairs or inside <= steps.shape[1]:
         return np.column_stack([steps, censored]), 0.0
     factor = np.linalg.qr(steps[~censored], mode="r")
     rows = np.concatenate([factor, steps[censored]])
@@ -144,10 +160,15 @@ def _summarised(steps: Floats, space: Hypotheses, draws: Draws) -> tuple[Floats,
     return np.column_stack([rows, np.arange(len(rows)) >= len(factor)]), constant
 
 
+@only_with("runs", lambda m, causes, before, after, censored: weigh_step(m, causes, before, after, censored))
+def _weigh_step(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mask) -> None:
+    weigh_mixture(m, causes, before, after)
+
+
 @inline
 def _weigh(m: Any, steps: Rows, factor: int) -> None:
     effect = steps + m.factors * m.slots * m.form_count
-    weigh_step(m, steps + factor * m.slots * m.form_count, effect[0], effect[1], effect[2] > 0)
+    _weigh_step(m, steps + factor * m.slots * m.form_count, effect[0], effect[1], effect[2] > 0)
 
 
 def _each_step(header: Any, out: Numbers) -> None:

@@ -10,7 +10,7 @@ from scipy.stats import norm
 
 from ouenvs import PAPER_NETWORKS, from_links, infer, simulate, to_links
 from ouenvs.fitting.choice import fit_choices
-from ouenvs.ou.people.linear import LinearModel, fit_linear
+from ouenvs.ou.people.linear import LinearModel, _draws, fit_linear, steps
 from ouenvs.ou.replication.behaviour import behaviour, counted
 from ouenvs.ou.replication.once import posteriors_once
 from ouenvs.ou.replication.results import replicate_ou
@@ -223,3 +223,21 @@ def test_behaviour_counted_by_hand():
     expected = {"links_right": 11 / 12, "graphs_right_2": 0.5, "indirect_links_rejected": 0.5, "interventions": 3}
     expected |= {"intervention_seconds": 3.7, "intervention_range": 180, "intervention_still": 35 / 36}
     assert {name: found[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("sigma", [0.05, 6])
+def test_a_linear_model_averages_its_draws_in_each_step(sigma):
+    """At the small σ most steps are far from every draw."""
+    model, rng = LinearModel("states", 0.9, 0.1, sigma), np.random.default_rng(0)
+    episodes = [
+        Episode("", {"values": rng.normal(0, 8, (rows, 3)), "held": rng.random((rows, 3)) < 0.3})
+        for rows in (40, 2, 19)
+    ]
+    for episode, posterior in zip(episodes, model.posteriors(episodes), strict=True):
+        space, (before, after) = posterior.hypotheses, steps(episode, "states")
+        draws, signs = _draws(model, space), space.strengths(np.arange(space.size))
+        for effect, causes in enumerate(space.causes):
+            pushes = np.einsum("dj,cj,tj->ctd", draws.weights[..., 1], signs, before[:, causes])
+            z = (after[:, [effect]] - draws.keep * before[:, [effect]] - pushes) / draws.sigma
+            expected = log_softmax(np.nansum(logsumexp(-z * z / 2 - np.log(draws.sigma), -1), -1))
+            np.testing.assert_allclose(posterior.log_factors[effect], expected, rtol=1e-4, atol=2e-3)

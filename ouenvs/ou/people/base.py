@@ -1,6 +1,7 @@
 """The base of the models of how people judge an OU network, ours and users' own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,13 @@ class NetworkModel(PersonModel):
         if chances.min() < -_ROUNDING:
             raise ValueError(f"gives a negative probability, {chances.min():.4g}")
         return chances
+
+
+def by_world(episodes: Iterable[Episode]) -> Iterator[tuple[OUModel, list[Episode]]]:
+    """Runs of episodes that were recorded with the same arguments, each with its model."""
+    for _, run in groupby(episodes, lambda episode: (episode.arguments, episode.steps["values"].shape[1])):
+        alike = list(run)
+        yield OUModel.from_episode(alike[0]), alike
 
 
 def softmax(logits: Floats) -> Floats:

@@ -89,7 +89,8 @@ class OUPeople(People):
             return "no true network"
         if len(episode.judged["network"]) > MOST_VARIABLES:
             return f"over {MOST_VARIABLES} variables"
-        if not np.isin(judged.astype(np.float32), np.float32(OUModel.from_episode(episode).strengths)).all():  # type: ignore[arg-type]
+        strengths = np.array(episode.arguments.get("strengths", OUModel.strengths), np.float32)
+        if not (judged.astype(np.float32)[:, None] == strengths).any(1).all():
             return "answers that are not among its strengths"
         return None if len(episode) > 3 else "under 3 steps"
 

@@ -7,20 +7,19 @@ variable's own last value. Either may read the states, their differences, or the
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import gammaincinv, log_softmax
-from scipy.stats import qmc
+from scipy.special import gammaincinv
 
 from ouenvs import checks
 from ouenvs.ou.hypotheses import Hypotheses, hypotheses
 from ouenvs.ou.likelihood import Draws
 from ouenvs.ou.model import OUModel
+from ouenvs.ou.people.base import by_world
 from ouenvs.ou.posterior import Posterior
-from ouenvs.ou.series_likelihood import log_likelihoods, weighted_log_likelihoods
+from ouenvs.ou.series_likelihood import Floats, log_likelihoods_of_each, weighted_log_likelihoods
 from ouenvs.recording.episode import Episode
 
 REPRESENTATIONS = ("states", "differences", "trinarised")
@@ -43,18 +42,14 @@ class LinearModel:
 
     def posteriors(self, episodes: Iterable[Episode]) -> Iterator[Posterior]:
         """Eq. 8 for each episode, under its recorded prior over graphs, with β and σ integrated out in each step."""
-        for space, alike in groupby(episodes, lambda episode: _space(OUModel.from_episode(episode))):
-            draws, pairs = _draws(self, space), (steps(episode, self.representation) for episode in alike)
-            if self.representation == "trinarised":
-                evidence: Iterable[NDArray[np.float64]] = _by_kind_of_step(space, draws, list(pairs))
-            else:
-                evidence = (log_likelihoods(space, draws, *pair) for pair in pairs)
+        for world, alike in by_world(episodes):
+            space = _space(world)
+            weigh = _by_kind_of_step if self.representation == "trinarised" else log_likelihoods_of_each
+            evidence = weigh(space, _draws(self, space), [steps(episode, self.representation) for episode in alike])
             yield from (Posterior(space, each + space.log_prior[space.depth]) for each in evidence)
 
 
-def _by_kind_of_step(
-    space: Hypotheses, draws: Draws, pairs: Sequence[tuple[NDArray[np.float64], NDArray[np.float64]]]
-) -> NDArray[np.float64]:
+def _by_kind_of_step(space: Hypotheses, draws: Draws, pairs: Sequence[tuple[Floats, Floats]]) -> Floats:
     """Each episode's `log_likelihoods`. Signs make few kinds of step, so each kind is weighed once."""
     rows, n = np.concatenate([np.hstack(pair) for pair in pairs]), space.model.n
     codes = np.nan_to_num(rows + 1, nan=3).astype(np.int64) @ 4 ** np.arange(2 * n)
@@ -65,23 +60,25 @@ def _by_kind_of_step(
     return weighted_log_likelihoods(weights, space, draws, rows[first, :n], rows[first, n:])
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=6)
 def _draws(model: LinearModel, space: Hypotheses) -> Draws:
     """Evenly spread quantiles of the priors.
 
     On states, the prior on β_self spreads a prediction over many times σ. Gaussian quadrature is too
     coarse for that: it would cost Granger causality a fifth of its accuracy.
     """
+    from scipy.stats import qmc  # slow to import
+
     count = 2048 if model.beta_self and model.representation == "states" else 256
     betas = np.array([abs(model.beta_self), *[model.beta] * space.slots])
     # Below a shape of 1, σ's prior would pile up at 0.
     shapes = np.append(np.maximum(_BETA_RATE * betas, _LEAST_SHAPE), max(_SIGMA_RATE * model.sigma, 1))
     factors = gammaincinv(shapes, qmc.Sobol(len(shapes), scramble=False).random(count) + 0.5 / count) / shapes
     weights = model.beta * factors[:, 1:-1, None] * np.array(space.model.levels)
-    return Draws(np.full(count, 1 / count), model.beta_self * factors[:, 0], weights, model.sigma * factors[:, -1])
+    return Draws(model.beta_self * factors[:, 0], weights, model.sigma * factors[:, -1])
 
 
-def steps(episode: Episode, representation: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def steps(episode: Episode, representation: str) -> tuple[Floats, Floats]:
     """Each step's (steps, n) values before and after, the latter NaN where a hand set it."""
     values, held = episode.steps["values"].astype(np.float64), episode.steps["held"]
     if checks.choice("representation", representation, REPRESENTATIONS) != "states":
@@ -89,6 +86,12 @@ def steps(episode: Episode, representation: str) -> tuple[NDArray[np.float64], N
     if representation == "trinarised":
         values = np.sign(values)
     return values[:-1], np.where(held[1:], np.nan, values[1:])
+
+
+def configurations_of(space: Hypotheses, networks: Floats) -> NDArray[np.bool_]:
+    """(networks, factors, configurations) which configurations have the signs of these (networks, n, n) links."""
+    signs = np.sign(networks)[:, space.causes, space.effects[:, None]]
+    return (signs[:, :, None] == np.sign(space.strengths(np.arange(space.size)))).all(-1)
 
 
 def fit_linear(episodes: Sequence[Episode], representation: str, granger: bool) -> LinearModel:
@@ -106,13 +109,12 @@ def fit_linear(episodes: Sequence[Episode], representation: str, granger: bool) 
     space = _space(OUModel(n=episodes[0].steps["values"].shape[1]))
     signs = space.strengths(np.arange(space.size))
     pairs = [steps(episode, representation) for episode in episodes]
-    products = np.concatenate([_products(space, *pair) for pair in pairs])
-    truths = np.concatenate([np.sign(each.truth["network"])[space.causes, space.effects[:, None]] for each in episodes])
-    true = (truths[:, None] == signs).all(-1)
+    products = _products(space, pairs)
+    true = configurations_of(space, np.array([each.truth["network"] for each in episodes])).reshape(-1, space.size).T
     # With p the signed sum of a configuration's causes, its log posterior is, but for a constant,
-    # β (Σ p after − β_self Σ p before − β Σ p² / 2) / σ².
-    with_before, with_after = (products[:, :-2, column] @ signs.T for column in (-2, -1))
-    squares = np.einsum("cj,fjk,ck->fc", signs, products[:, :-2, :-2], signs)
+    # β (Σ p after − β_self Σ p before − β Σ p² / 2) / σ². These sums are (configurations, factors of all episodes).
+    with_before, with_after = (signs @ products[:, :-2, column].T for column in (-2, -1))
+    squares = np.einsum("cj,fjk,ck->cf", signs, products[:, :-2, :-2], signs, order="C")
     # The mean products of (p, before, after) under the true graphs.
     crossed = with_before[true].sum(), with_after[true].sum()
     moments = np.block([[squares[true].sum(), *crossed], [np.reshape(crossed, (2, 1)), products[:, -2:, -2:].sum(0)]])
@@ -122,11 +124,12 @@ def fit_linear(episodes: Sequence[Episode], representation: str, granger: bool) 
         weights = np.array([beta, beta_self, -1])
         return weights @ moments @ weights + _LEAST_VARIANCE
 
-    def loss(point: NDArray[np.float64]) -> float:
+    def loss(point: Floats) -> float:
         beta, sigma, beta_self = *np.exp(point[:2]), point[2] * granger
         scores = beta * (with_after - beta_self * with_before - beta * squares / 2) / sigma**2
         prior = _PRIOR_STEPS / len(episodes) * (np.log(sigma) + mean_square(beta, beta_self) / sigma**2 / 2)
-        return prior - log_softmax(scores, axis=-1)[true].sum()
+        scores -= scores.max(0)
+        return prior - np.vdot(true, scores - np.log(np.exp(np.maximum(scores, -100)).sum(0)))
 
     free = 1 + granger
     beta, beta_self = np.append(np.linalg.lstsq(moments[:free, :free], moments[:free, -1])[0], 0)[:2]
@@ -147,11 +150,11 @@ def _space(model: OUModel) -> Hypotheses:
     )
 
 
-def _products(space: Hypotheses, before: NDArray[np.float64], after: NDArray[np.float64]) -> NDArray[np.float64]:
-    """For each effect, the sums of products of (its causes, itself before, itself after)."""
-    products = []
-    for effect, causes in zip(space.effects, space.causes, strict=True):
-        rows = np.column_stack([before[:, causes], before[:, effect], after[:, effect]])
-        rows = rows[~np.isnan(rows).any(axis=1)]
-        products.append(rows.T @ rows)
-    return np.array(products)
+def _products(space: Hypotheses, pairs: Sequence[tuple[Floats, Floats]]) -> Floats:
+    """For each effect of each episode, the sums of products of (its causes, itself before, itself after)."""
+    columns, sums = np.column_stack([space.causes, space.effects, space.effects + space.model.n]), []
+    for before, after in pairs:
+        rows = np.vstack([before.T, after.T])[columns]
+        rows = np.where(np.isnan(rows).any(1, keepdims=True), 0, rows)
+        sums.append(rows @ rows.swapaxes(1, 2))
+    return np.concatenate(sums)
