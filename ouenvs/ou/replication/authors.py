@@ -72,22 +72,29 @@ def read_authors_data(path: str | Path | None = None) -> list[Recording]:
 
 def _trials(data: bytes) -> list[list[dict[str, Any]]]:
     """Each person's trials. Converting the whole list would keep only one of each, since they share one name."""
-    from rdata.conversion import convert
     from rdata.parser._xdr import ParserXDR
 
     class Parser(ParserXDR):
         """Parses each distinct short string once. The file has 338,250 of them, which took most of the time."""
 
-        def parse_R_object(self, *arguments: Any, **named: Any) -> Any:
-            start, head = self.file.tell(), self.file.read(8)
-            if head[3:7] == _SHORT_STRING and (known := strings.get(key := head + self.file.read(head[7]))):
-                return known
+        def _parse_vector_value(self, *arguments: Any) -> list[Any]:
+            length, start, items = self.parse_int(), self.file.tell(), []
+            for _ in range(length):
+                written = body[start : start + 8 + body[start + 7]]  # all of it, if it is a short string
+                if item := strings.get(written):
+                    start += len(written)
+                else:
+                    self.file.seek(start)
+                    item, start = self.parse_R_object(*arguments), self.file.tell()
+                    if written[3:7] == _SHORT_STRING:
+                        strings[written] = item
+                items.append(item)
             self.file.seek(start)
-            parsed = super().parse_R_object(*arguments, **named)
-            return strings.setdefault(key, parsed) if head[3:7] == _SHORT_STRING else parsed
+            return items
 
     def fields(listed: Any) -> dict[str, Any]:
-        return dict(zip(convert(listed.attributes)["names"], listed.value, strict=True))
+        names, _ = listed.attributes.value  # its first attribute, and the rest
+        return dict(zip((name.value.decode() for name in names.value), listed.value, strict=True))
 
     def trial(listed: Any) -> dict[str, Any]:
         parts = fields(listed)
@@ -96,8 +103,8 @@ def _trials(data: bytes) -> list[list[dict[str, Any]]]:
         return numbers | {"ints": [each.value for each in parts["ints"].value], "final_judgment": judged}
 
     strings: dict[bytes, Any] = {}
-    body = memoryview(gzip.decompress(data))[len("RDX2\nX\n") :]
-    people = Parser(body, expand_altrep=True, altrep_constructor_dict={}).parse_all().object.value[0].value
+    body = gzip.decompress(data)[len("RDX2\nX\n") :]
+    people = Parser(memoryview(body), expand_altrep=True, altrep_constructor_dict={}).parse_all().object.value[0].value
     return [[trial(each) for each in person.value] for person in people]
 
 

@@ -6,6 +6,7 @@ pull toward rest and each cause's push, at the priors' means, and M says which p
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,30 +27,29 @@ _MOST_ITERATIONS, _TOLERANCE = 50, 1e-3
 def posteriors_once(episodes: Sequence[Episode], observer: str) -> list[Posterior]:
     """For episodes that share their world, "normative" or "local"."""
     space = hypotheses(OUModel.from_episode(episodes[0]), observer)
-    factors = [_rows(space, episode, factor) for episode in episodes for factor in range(len(space.effects))]
-    rows, counts = np.concatenate([rows for rows, _ in factors]), np.array([count for _, count in factors])
-    sizes = np.array([len(rows) for rows, _ in factors])
+    rows, sizes, counts = map(np.concatenate, zip(*(_rows(space, episode) for episode in episodes), strict=True))
     logs = np.column_stack([_laplace(rows, sizes, counts, each) for each in space.strengths(np.arange(space.size))])
     return [
         Posterior(space, each + space.log_prior[space.depth]) for each in logs.reshape(len(episodes), -1, space.size)
     ]
 
 
-def _rows(space: Hypotheses, episode: Episode, factor: int) -> tuple[Floats, int]:
-    """Rows of (terms at a strength of 1..., the bound's sign if censored); and the number of uncensored steps.
+def _rows(space: Hypotheses, episode: Episode) -> tuple[Floats, NDArray[np.intp], NDArray[np.intp]]:
+    """Rows of (terms at a strength of 1..., the bound's sign if censored), factor after factor; and for each factor
+    the number of its rows, and of its uncensored steps.
 
     Those steps stand in the rows of their QR factor, which have the same sums of squares and products.
     """
-    model, effect, values = space.model, space.effects[factor], episode.steps["values"].astype(float)
-    free, omega = np.logical_not(episode.steps["held"][1:, effect]), model.omegas[0]
-    before, after = values[:-1][free], values[1:, effect][free]
-    terms = np.column_stack(
-        [after - before[:, effect], omega * before[:, effect], -omega * before[:, space.causes[factor]]]
-    )
-    rows = np.column_stack([terms / model.sigmas[0], np.sign(after) * (np.abs(after) >= model.bound * (1 - ROUNDING))])
-    inside = rows[:, -1] == 0
-    summed = np.linalg.qr(np.vstack([rows[inside], np.zeros(rows.shape[1])]), mode="r")
-    return np.vstack([summed, rows[~inside]]), int(inside.sum())
+    model, values = space.model, episode.steps["values"].T.astype(float)
+    before, after = values[space.effects, None, :-1], values[space.effects, None, 1:]
+    terms = np.hstack([after - before, model.omegas[0] * before, -model.omegas[0] * values[space.causes, :-1]])
+    side = np.sign(after) * (np.abs(after) >= model.bound * (1 - ROUNDING))
+    rows = np.hstack([terms / model.sigmas[0], side]).swapaxes(1, 2)  # (factors, steps, columns)
+    free = np.logical_not(episode.steps["held"].T[space.effects, 1:])
+    inside = free & (side[:, 0] == 0)
+    summed: Any = np.linalg.qr(np.where(inside[..., None], rows, 0), mode="r")
+    kept = np.pad(free & ~inside, ((0, 0), (summed.shape[1], 0)), constant_values=True)
+    return np.hstack([summed, rows])[kept], kept.sum(1), inside.sum(1)
 
 
 def _laplace(rows: Floats, sizes: NDArray[np.intp], counts: Floats, strengths: Floats) -> Floats:
@@ -57,18 +57,19 @@ def _laplace(rows: Floats, sizes: NDArray[np.intp], counts: Floats, strengths: F
     shapes = np.array([SIGMA_SHAPE, OMEGA_SHAPE, *[STRENGTH_SHAPE] * len(strengths)])
     scales = np.eye(len(shapes))
     scales[:, 0], scales[1:, 1] = -1, 1
-    base, side, starts = rows[:, :-1] * [1, 1, *strengths], rows[:, -1], np.cumsum(sizes) - sizes
-    censored, logs, diagonal = side != 0, np.zeros((len(sizes), len(shapes))), np.eye(len(shapes))
+    # Here and in `terms`, the rows' axis is the last.
+    base, side, starts = (rows[:, :-1] * [1, 1, *strengths]).T.copy(), rows[:, -1], np.cumsum(sizes) - sizes
+    censored, logs, diagonal = np.flatnonzero(side), np.zeros((len(sizes), len(shapes))), np.eye(len(shapes))
     for _ in range(_MOST_ITERATIONS):
-        terms = base * np.exp(logs @ scales.T).repeat(sizes, 0)
-        z = terms.sum(1)
+        terms = base * np.exp(scales @ logs.T).repeat(sizes, 1)
+        z = terms.sum(0)
         value, slope, bend = -z * z / 2, -z, np.ones(len(z))  # the log likelihood, its slope, and minus its curvature
         inward = -side[censored] * z[censored]
         value[censored] = log_ndtr(inward)
         hazard = np.exp(-inward * inward / 2 - LOG_ROOT_2PI - value[censored])
         slope[censored], bend[censored] = -side[censored] * hazard, hazard * (hazard + inward)
-        pulls = np.add.reduceat(slope[:, None] * terms, starts)
-        products = np.add.reduceat((bend[:, None] * terms)[:, :, None] * terms[:, None], starts)
+        pulls = np.add.reduceat(slope * terms, starts, axis=-1).T
+        products = np.add.reduceat((bend * terms)[:, None] * terms, starts, axis=-1).T
         gradient = pulls @ scales + shapes * (1 - np.exp(logs)) - counts[:, None] * diagonal[0]
         # Gauss–Newton's matrix, with the rest of the curvature where it leaves the sum positive.
         rough = scales.T @ products @ scales + (shapes * np.exp(logs))[:, None] * diagonal

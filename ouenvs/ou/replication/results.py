@@ -1,6 +1,7 @@
 """The results of Davis, Bramley & Rehder (2020), as printed and as computed from their data."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
@@ -93,16 +94,18 @@ def replicate_ou(recordings: Sequence[Recording], advance: Callable[[float], Non
     As in the paper, any lead makes a model a person's best. `clear_best_fit` counts only the leads that are no tie.
     `once_a_trial` has the two OU models with their priors integrated once a trial.
     """
-    fit = asdict(fit_ou(recordings, practice=True, advance=advance, least_lead=_ROUNDING))
+    with ThreadPoolExecutor(1) as pool:  # these are mostly Python, and the table is mostly kernels
+        once = pool.submit(fit_ou, recordings, practice=True, least_lead=_ROUNDING, once_a_trial=True)
+        found = pool.submit(lambda: behaviour(counted(recordings)))
+        fit = asdict(fit_ou(recordings, practice=True, advance=advance, least_lead=_ROUNDING))
     clear = [person["best"] for person in fit["participants"] if person["lead"] >= LEAST_LEAD]
     for row in fit["models"]:
         row["clear_best_fit"] = clear.count(row["model"])
         row["paper"] = dict(zip(COLUMNS, TABLE_1[row["model"]], strict=True))
-    once = fit_ou(recordings, practice=True, least_lead=_ROUNDING, once_a_trial=True)
-    fit["once_a_trial"] = [asdict(row) for row in once.models[:-1]]
-    found = behaviour(counted(recordings))
+    fit["once_a_trial"] = [asdict(row) for row in once.result().models[:-1]]
+    values = found.result()
     fit["behaviour"] = [
-        {"section": section, "measure": measure, "label": label, "value": float(found[measure]), "paper": paper}
+        {"section": section, "measure": measure, "label": label, "value": float(values[measure]), "paper": paper}
         for section, measures in BEHAVIOUR.items()
         for measure, (label, paper) in measures.items()
     ]

@@ -1,8 +1,11 @@
 """The OU paper's Table 1: its nine models under its choice rule, with one τ for all people."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +14,20 @@ from ouenvs.fitting.choice import fit_choices
 from ouenvs.fitting.ranking import LEAST_LEAD, TIE, winner
 from ouenvs.fitting.sample import Sample, describe_left_out
 from ouenvs.ou.family import OU
-from ouenvs.ou.infer import infer
+from ouenvs.ou.hypotheses import Hypotheses, hypotheses
+from ouenvs.ou.likelihood import ou_draws
 from ouenvs.ou.model import OUModel
 from ouenvs.ou.networks import to_links
+from ouenvs.ou.people.base import by_world
 from ouenvs.ou.people.catalog import OUPeople
-from ouenvs.ou.people.linear import REPRESENTATIONS, fit_linear
+from ouenvs.ou.people.linear import REPRESENTATIONS, configurations_of, fit_linear, steps
 from ouenvs.ou.posterior import Posterior
 from ouenvs.ou.replication.once import posteriors_once
+from ouenvs.ou.series_likelihood import log_likelihoods_of_each
 from ouenvs.recording.episode import Episode, Recording
 
 MOST_VARIABLES = 6
+_BATCH = 150  # episodes that are weighed at once
 _LINEAR = {
     f"{family}-{representation}": (representation, family == "granger")
     for family in ("granger", "lagged")
@@ -105,22 +112,29 @@ def fit_ou(
     truth = np.sign([episode.truth["network"] for episode in episodes])
     judged = np.sign([episode.judged["network"] for episode in episodes])
     graph_count = 3 ** to_links(truth[0]).size
+    batches = [run[start : start + _BATCH] for _, run in by_world(episodes) for start in range(0, len(run), _BATCH)]
 
-    scores: dict[str, tuple[float, float, dict[str, float]]] = {}
-    logs: dict[str, NDArray[np.float64]] = {}
     names = (*MODELS[:2], MODELS[-1]) if once_a_trial else MODELS
-    for model in names[:-1]:
-        parameters, pending = ({}, posteriors_once(episodes, model)) if once_a_trial else _posteriors(model, episodes)
-        posteriors = []
-        for posterior in pending:
-            posteriors.append(posterior)
-            advance(1 / (len(MODELS) - 1) / len(episodes))
-        chosen = [each.prob(signs * each.strengths[-1]) for signs, each in zip(judged, posteriors, strict=True)]
-        tau, logs[model] = fit_choices([each.log_factors for each in posteriors], chosen, graph_count)
-        best = np.sign([posterior.best for posterior in posteriors])
-        scores[model] = to_links(best == truth).mean(), to_links(best == judged).mean(), {"tau": tau} | parameters
-    scores["baseline"] = 1 / 3, 1 / 3, {}
-    logs["baseline"] = np.full(len(episodes), -to_links(truth[0]).size * math.log(3))
+    # By model: its agreement with the truth and with people, its parameters, and its log chance of each judgment.
+    agreements, fitted = {"baseline": (1 / 3, 1 / 3)}, {"baseline": dict[str, float]()}
+    logs = {"baseline": np.full(len(episodes), -math.log(graph_count))}
+
+    def score(model: str) -> None:
+        parameters, believe = _believer(model, episodes, once_a_trial)
+        factors, bests, chosen = list[Any](), list[Any](), list[float]()
+        for batch in batches:
+            posteriors = list(believe(batch))
+            space, log_factors = posteriors[0].hypotheses, np.array([each.log_factors for each in posteriors])
+            factors.extend(log_factors)
+            bests.extend(np.sign(space.networks(log_factors.argmax(-1))))
+            chosen.extend(_chance_of_judgments(space, log_factors, batch))
+            advance(len(batch) / len(episodes) / (len(names) - 1))
+        tau, logs[model] = fit_choices(factors, chosen, graph_count)
+        agreements[model] = float(to_links(bests == truth).mean()), float(to_links(bests == judged).mean())
+        fitted[model] = {"tau": tau} | parameters
+
+    with ThreadPoolExecutor(2) as pool:  # one model's kernel runs while the other's Python does
+        list(pool.map(score, names[:-1]))
 
     # The trials share the price of τ, so that the participants' BICs add up to the model's.
     price = math.log(max(len(episodes), 2)) / len(episodes)
@@ -131,24 +145,36 @@ def fit_ou(
         participants.append(ParticipantFit(name, len(people[name]), *winner(bics, least_lead), bics))
     winners = [each.best for each in participants]
     models = [
-        ModelFit(model, float(accuracy), float(judge), float(bic), winners.count(model), parameters)
-        for bic, (model, (accuracy, judge, parameters)) in zip(by_person.sum(0), scores.items(), strict=True)
+        ModelFit(model, *agreements[model], float(bic), winners.count(model), fitted[model])
+        for model, bic in zip(names, by_person.sum(0), strict=True)
     ]
     return OUFit(len(episodes), sample.left_out, models, winners.count(TIE), participants)
 
 
-def _posteriors(model: str, episodes: Sequence[Episode]) -> tuple[dict[str, float], Iterator[Posterior]]:
-    if model in _LINEAR:
-        linear = fit_linear(episodes, *_LINEAR[model])
-        parameters = {name: value for name, value in asdict(linear).items() if name != "representation"}
-        return parameters, linear.posteriors(episodes)
-    return {}, (_observe(episode, model) for episode in episodes)
+def _believer(
+    model: str, episodes: Sequence[Episode], once_a_trial: bool
+) -> tuple[dict[str, float], Callable[[Sequence[Episode]], Iterable[Posterior]]]:
+    """A model's parameters, fitted to the true graphs; and what gives its posteriors for episodes of one world."""
+    if model not in _LINEAR:
+        return {}, partial(posteriors_once if once_a_trial else _posteriors_by_step, observer=model)
+    linear = fit_linear(episodes, *_LINEAR[model])
+    return {name: value for name, value in asdict(linear).items() if name != "representation"}, linear.posteriors
 
 
-def _observe(episode: Episode, observer: str) -> Posterior:
+def _posteriors_by_step(episodes: Sequence[Episode], observer: str) -> list[Posterior]:
     """The observer knows the recorded model, or else the paper's, but for the paper's spread around it."""
-    values, held = episode.steps["values"], episode.steps["held"]
-    return infer(values, held, observer, parameters="uncertain", **OUModel.from_episode(episode).assumptions)
+    space = hypotheses(OUModel.from_episode(episodes[0]), observer)
+    series = [steps(episode, "states") for episode in episodes]
+    evidence = log_likelihoods_of_each(space, ou_draws(space, "uncertain"), series)
+    return [Posterior(space, each + space.log_prior[space.depth]) for each in evidence]
+
+
+def _chance_of_judgments(
+    space: Hypotheses, log_factors: NDArray[np.float64], episodes: Sequence[Episode]
+) -> NDArray[np.float64]:
+    """(episodes,) the probability of each judged graph, under (episodes, factors, configurations) posteriors."""
+    is_judged = configurations_of(space, np.array([episode.judged["network"] for episode in episodes]))
+    return (np.exp(log_factors) * is_judged).sum(-1).prod(-1)
 
 
 def _check(sample: Sample) -> None:
@@ -162,7 +188,7 @@ def _check(sample: Sample) -> None:
         raise ValueError(f"these recordings mix networks of {sizes} variables: fit each size by itself")
     if sizes[0] > MOST_VARIABLES:
         raise ValueError(f"the models can be compared on up to {MOST_VARIABLES} variables, not {sizes[0]}")
-    for episode in episodes:
-        strengths = list(OUModel.from_episode(episode).strengths)
+    for world, _ in by_world(episodes):
+        strengths = list(world.strengths)
         if strengths != [-strengths[-1], 0, strengths[-1]]:
             raise ValueError(f"the paper's models judge links as inverted, none or regular, not as {strengths}")
