@@ -239,12 +239,29 @@ bits_of, from_bits = _reinterpreter(types.int32), _reinterpreter(types.float32)
 @intrinsic
 def any_lane(_: Any, mask: Any) -> Any:
     """Whether a mask is true anywhere."""
+    return types.boolean(MASK), lambda c, builder, s, args: cgutils.is_true(builder, _packed(builder, *args))
 
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        packed = builder.bitcast(args[0], ir.IntType(WIDTH))
-        return builder.icmp_unsigned("!=", packed, packed.type(0))
 
-    return types.boolean(MASK), emit
+@intrinsic
+def lane_bits(_: Any, mask: Any) -> Any:
+    """A mask as an integer, whose lowest bit is lane 0."""
+    return types.int64(MASK), lambda c, builder, s, args: builder.zext(_packed(builder, *args), ir.IntType(64))
+
+
+@intrinsic
+def lane_count(_: Any, mask: Any) -> Any:
+    """In how many lanes a mask is true."""
+    return types.uint16(MASK), lambda c, builder, s, args: builder.ctpop(_packed(builder, *args))
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    """0 to 15."""
+    return VectorType(types.int32)(), lambda c, builder, s, args: indices(range(WIDTH))
+
+
+def _packed(builder: Any, mask: Any) -> Any:
+    return builder.bitcast(mask, ir.IntType(WIDTH))
 
 
 def _reducer(name: str, combine: Callable[..., Any]) -> Any:

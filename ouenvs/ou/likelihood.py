@@ -10,14 +10,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import DTypeLike, NDArray
 
 from ouenvs import checks
 from ouenvs._simd.compiler import inline, only_with
 from ouenvs._simd.functions import tail_distance
-from ouenvs._simd.memory import Numbers, Rows
+from ouenvs._simd.memory import Numbers, Rows, as_numbers, lookup
 from ouenvs._simd.state import Field, Scratch, Table, baked_if
-from ouenvs._simd.vectors import Mask, Vec, any_lane, floats, where
+from ouenvs._simd.vectors import WIDTH, Mask, Vec, floats, lane_bits, lane_count, lane_numbers, where
 from ouenvs.core.observer import PARAMETERS
 from ouenvs.ou.dynamics import expected_value
 from ouenvs.ou.hypotheses import Hypotheses
@@ -95,6 +96,8 @@ def likelihood_fields(space: Hypotheses, draws: Draws, dtype: DTypeLike) -> dict
     return shared | {
         "pushes": Scratch(space.no_link + 1, dtype),
         "path": Scratch(space.deepest + 2, dtype),
+        "residuals": Scratch(min(space.size // space.pairs, WIDTH), dtype),
+        "spare": Scratch(2, dtype),
     }
 
 
@@ -124,13 +127,40 @@ def _weigh_draw(m: Any, draw: Numbers, causes: Rows, before: Vec, after: Vec, ce
                 pushes[link * m.form_count + form] = draw[_WEIGHTS + link] * causes[slot * m.form_count + form]
     # z is the residual in units of σ. A configuration's is that of its parent in the tree, less one more link's push.
     path[0] = (after - draw[_KEEP] * before) * draw[_PRECISION]
-    if not any_lane(censored):
+    is_short = m.tree_size <= WIDTH
+    if lane_count(censored) <= is_short * m.tree_size // 2:
         for k in range(m.tree_size):
             z = path[m.depth[k] + 1] = path[m.depth[k]] - pushes[m.link[k]]
             out[k] = log_density - 0.5 * z * z
+            if is_short:
+                m.residuals[k] = z
+        if is_short:
+            _censor_few(m, lane_bits(censored), after, out)
         return
-    outward, offset = where(after > 0, 1.0, -1.0), where(censored, 0 * after, log_density)
+    offset = where(censored, 0 * after, log_density)
     for k in range(m.tree_size):
         z = path[m.depth[k] + 1] = path[m.depth[k]] - pushes[m.link[k]]
-        z = where(censored, tail_distance(floats(outward * z)), z)
+        z = where(censored, _beyond(z, after), z)
         out[k] = offset - 0.5 * z * z
+
+
+@inline
+def _beyond(z: Vec, after: Vec) -> Vec:
+    """The d for which exp(−d² / 2) is the mass beyond the bound at which `after` is."""
+    return tail_distance(floats(where(after > 0, z, -z)))
+
+
+@inline
+def _censor_few(m: Any, lanes: int, after: Vec, out: Rows) -> None:
+    """Mend `out` in the lanes whose bits are set. Here a vector holds the configurations of one lane.
+
+    Each result is that of the loop over all lanes to the last bit, so a lane does not depend on its neighbours.
+    """
+    column, ends, found = min(lane_numbers(), m.tree_size - 1) * WIDTH, m.spare, m.spare + 1
+    ends[0] = after
+    while lanes:
+        lane, lanes = trailing_zeros(lanes), lanes & (lanes - 1)
+        found[0] = _beyond(lookup(as_numbers(m.residuals) + lane, column), as_numbers(ends)[lane])
+        found[0] = -0.5 * found[0] * found[0]
+        for k in range(m.tree_size):
+            as_numbers(out + k)[lane] = as_numbers(found)[k]
