@@ -31,11 +31,9 @@ def exp(x: Vec) -> Vec:
     """e^x for x up to 88. It is 0 below -80, which keeps slow subnormal numbers out of what follows."""
     kept = max(x, -80.0)
     shifted = kept * (1 / LN2) + _ROUND
-    power = shifted - _ROUND
-    r = kept - power * 0.693359375 - power * (LN2 - 0.693359375)  # ln 2 in two parts: the first is exact
-    t = r * r  # terms go in pairs, which the processor works out side by side
-    tail = 0.499999886 + r * 0.166665185 + t * (0.0416695331 + r * 0.00836891634 + t * 0.00137514079)
-    series = 1 + (r + t * tail)  # our least-squares fit of e^r for |r| ≤ ln(2) / 2
+    r = kept * (1 / LN2) - (shifted - _ROUND)
+    t = r * r  # our minimax fit of 2^r for |r| ≤ 1/2. Its terms go in pairs, which the processor works out side by side
+    series = 1 + r * 0.693146978 + t * (0.240222421 + r * 0.0555073374 + t * (0.00967151281 + r * 0.00132647272))
     return where(x > -80.0, from_bits(bits_of(series) + (bits_of(shifted) << 23)), 0.0)
 
 

@@ -66,9 +66,8 @@ def summarise(o: Any, log_weights: Rows, weights: Rows, peak: Vec, log_total: Ro
     mean_log, mean_likelihood = links[0], links[0]  # zeros, as precise as these long sums need
     for k in range(o.size - 1, -1, -1):
         log_ratio = log_weights[k] - weights[k] if o.switches else o.log_likelihood[k]  # all that moved the belief
-        shifted = max(log_weights[k] - peak, IMPOSSIBLE)
-        log_weights[k] = shifted
-        weight, depth = exp(shifted), o.depth[k]
+        weight, depth = exp(log_weights[k] - peak), o.depth[k]
+        shifted = log_weights[k] = max(log_weights[k] - peak, IMPOSSIBLE)
         if o.switches:
             weights[k] = weight
         mean_log += weight * shifted
