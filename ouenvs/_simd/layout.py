@@ -1,8 +1,10 @@
 """Moving numbers between a tile's rows and the ordinary arrays that users see."""
 
 from ouenvs._simd.compiler import inline
-from ouenvs._simd.memory import BLOCK, Numbers, Rows, as_numbers, load_first, store_first, transpose_block
-from ouenvs._simd.vectors import WIDTH, any_lane, masks
+from ouenvs._simd.memory import BLOCK, Numbers, Rows, as_numbers, as_rows, load_first, store_first, transpose_block
+from ouenvs._simd.vectors import WIDTH, any_lane, bits_of
+
+_MAGNITUDE, _INFINITY = 0x7FFFFFFF, 0x7F800000  # bits of a float32. Those of NaN are the largest
 
 
 @inline
@@ -41,8 +43,7 @@ def write_rows(rows: Rows, height: int, count: int, array: Numbers, lanes: int) 
 @inline
 def has_nan(numbers: Numbers, size: int) -> bool:
     """Whether any of `size` numbers is NaN."""
-    found = masks(False)
-    for start in range(0, size, WIDTH):
-        chunk = load_first(numbers + start, min(WIDTH, size - start))
-        found |= chunk != chunk
-    return any_lane(found)
+    largest = bits_of(load_first(numbers + size // WIDTH * WIDTH, size % WIDTH)) & _MAGNITUDE
+    for row in range(size // WIDTH):
+        largest = max(largest, bits_of(as_rows(numbers)[row]) & _MAGNITUDE)
+    return any_lane(largest > _INFINITY)

@@ -89,7 +89,8 @@ def _baked_value(context: Any, builder: Any, kind: Any, baked: Any) -> Any:
     else:
         row = ir.VectorType(item, WIDTH)
         memory = cgutils.alloca_once(builder, ir.ArrayType(row, baked))
-        cgutils.memset(builder, memory, cgutils.intp_t(baked * context.get_abi_sizeof(row)), 0)
+        with builder.goto_entry_block():
+            cgutils.memset(builder, memory, cgutils.intp_t(baked * context.get_abi_sizeof(row)), 0)
     return builder.bitcast(memory, item.as_pointer())
 
 

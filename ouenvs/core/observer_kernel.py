@@ -14,7 +14,7 @@ from ouenvs._simd.vectors import WIDTH, Vec, any_lane, doubles, floats, where
 from ouenvs.core.rows import ENTROPY, GAIN, RESTART, REWARD, TERMINATED
 
 GAINS = ("entropy", "surprise", "truth", "confidence")
-ENTROPY_GAIN, SURPRISE_GAIN, TRUTH_GAIN, CONFIDENCE_GAIN = range(4)
+SURPRISE_GAIN, TRUTH_GAIN, CONFIDENCE_GAIN = range(1, 4)
 ARGUMENTS = (int, np.float32, float, bool)
 
 

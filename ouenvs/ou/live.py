@@ -137,8 +137,8 @@ def _learn(o: Any) -> tuple[Vec, Vec, Vec, Vec]:
     if o.has_forms:
         remember(o, o.numbers, o.began[0], o.stepped[0])
     _shift_focus(o)
-    for i in range(o.n):
-        o.recent[i] = where(o.began[0] | o.stepped[0], o.numbers[i], o.recent[i])
+    for i in range(o.n):  # without the 0, this would become a masked store, which is slow without AVX-512
+        o.recent[i] = where(o.began[0] | o.stepped[0], o.numbers[i], o.recent[i] + 0)
     return entropy, best, surprise, truth
 
 

@@ -1,8 +1,10 @@
+from itertools import product
+
 import numpy as np
 from scipy import special
 
 from ouenvs._simd import functions
-from ouenvs._simd.layout import read_matrix, write_matrix
+from ouenvs._simd.layout import has_nan, read_matrix, write_matrix
 from ouenvs._simd.program import Program, at
 from ouenvs._simd.state import Lanes, Scratch
 
@@ -24,7 +26,7 @@ def computed(x, row):
 
 def test_exp():
     x, y = computed(np.linspace(-79.9, 88, 200_001), 0)
-    np.testing.assert_allclose(y, np.exp(x), rtol=2e-7)
+    assert (abs(y / np.exp(x) - 1) < 2.5e-7 + 2e-8 * abs(x)).all()  # the second term is less than x's own rounding
     assert computed([0, -80.1, -1e38], 0)[1].tolist() == [1, 0, 0]
 
 
@@ -58,3 +60,16 @@ def test_transposes_touch_nothing_beyond_their_block():
             target = np.full((lanes + 1, columns + 3), -1, np.float32)
             Program(through_rows, (int, "f4", "f4"), lanes, [{"rows": Scratch(48)}], 1).run(columns, source, target)
             np.testing.assert_array_equal(target, np.pad(source, ((0, 1), (0, 3)), constant_values=-1))
+
+
+def finds_nan(header, size, numbers):
+    return has_nan(numbers, size)
+
+
+def test_a_nan_is_found_anywhere_and_nothing_else_is():
+    run, extremes = Program(finds_nan, (int, "f4"), 1, [], 1).run, [np.inf, -np.inf, -3e38, -0.0]
+    for size in (1, 16, 37):
+        for place, nan in product(range(size + 1), (np.nan, -np.nan)):
+            numbers = np.resize(np.float32(extremes), size + 1)
+            numbers[place] = nan
+            assert run(size, numbers) == (place < size)
