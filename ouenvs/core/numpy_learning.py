@@ -34,12 +34,13 @@ class NumpyLearning:
 
     Attributes:
         fed: The evidence, where it is fed by hand and not read from the task.
+        before: The last evidence that each lane took in.
     """
 
     def __init__(self, observer: "Observer") -> None:
         self.observer, lanes = observer, observer.lanes
         self.fed: dict[str, Array] | None = None
-        self._before: dict[str, Array] = {}
+        self.before: dict[str, Array] = {}
         self._summary = Lanes(lanes, 4, np.float64)
         observer.random = Noise(lanes)
         observer.setup()
@@ -63,7 +64,7 @@ class NumpyLearning:
         if stepped.any():
             observer.stepped = stepped
             random._use(AFTER_STEP)
-            new = np.maximum(np.asarray(observer.learn(last.copy("F"), self._before, now), float), _LOG_ZERO)
+            new = np.maximum(np.asarray(observer.learn(last.copy("F"), self.before, now), float), _LOG_ZERO)
             observer._log_weights = normalised(given_by(observer.learn, new, self._shape, stepped))
             observer._log_weights[~stepped] = last[~stepped]
         if began.any():
@@ -72,7 +73,7 @@ class NumpyLearning:
             observer.begin(began, now)
             observer._log_weights[began] = normalised(observer._log_weights[began])
         moved = began | stepped
-        self._before = {name: np.where(moved, new.T, self._before.get(name, new).T).T for name, new in now.items()}
+        self.before = {name: np.where(moved, new.T, self.before.get(name, new).T).T for name, new in now.items()}
 
         logs = observer._log_weights
         probabilities = _exp(logs)

@@ -164,7 +164,6 @@ class LiveObserver(SliderObserver):
 
     @property
     def recent(self) -> Array:
-        """(lanes, longest lag × n) the last values that it has seen, the newest first."""
         rows: Any = self.program.fields["recent"]
         return rows.read()
 

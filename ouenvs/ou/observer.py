@@ -115,6 +115,12 @@ class SliderObserver(Observer):
         return to_links(self.hypotheses.networks(self._log_weights_of(lanes).argmax(-1))) == nearest
 
     @property
+    def recent(self) -> Array:
+        """(lanes, longest lag × n) the last values that it has seen, the newest first."""
+        assert self.numpy_learning is not None
+        return self.numpy_learning.before.get("values", np.zeros((self.lanes, self.model.n)))
+
+    @property
     def belief_parts(self) -> dict[str, slice]:
         """The slice of the belief that each part takes. See `belief_sizes`."""
         return slices({name: size for name, size in belief_sizes(self.model).items() if size})

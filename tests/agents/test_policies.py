@@ -78,6 +78,13 @@ def test_greedy_works_wherever_its_observer_does(arguments):
     assert bits["greedy"] > bits["passive"] + 1
 
 
+@pytest.mark.parametrize("observer", ["event", "focused", "local(forgetting=0.1)"])
+def test_every_policy_plays_with_an_observer_that_has_limits(observer):
+    names = ouagents.policy_names(gym.make("OUDiscover-v0", observer=observer))
+    steps = means("OUDiscover-v0", names, 2, "steps", observer=observer, max_episode_steps=3)
+    assert {"greedy", "planner", "ppo", "ppo-graph"} <= {name for name in names if steps[name] == 3}
+
+
 def test_expected_gain_against_the_moments_of_all_graphs():
     env, graphs = gym.make("OUIntervene-v0", observer="normative"), all_graphs()
     _, _, infos = episode(env, 0.5 * random_actions(env, 6))

@@ -42,6 +42,14 @@ def test_links_have_the_posteriors_moments(observer):
         np.testing.assert_allclose(outlook.variance[..., lane], square - mean**2, atol=1e-5)
 
 
+def test_an_observer_in_numpy_has_the_gains_of_the_compiled_one():
+    own, built_in = (after_some_steps(5, observer=each).observer for each in (ouenvs.SliderObserver, "normative"))
+    for found, expected in zip(
+        ouenvs.ExpectedGain(own).outlook(), ouenvs.ExpectedGain(built_in).outlook(), strict=True
+    ):
+        np.testing.assert_allclose(found, np.broadcast_to(expected, found.shape), atol=2e-3)
+
+
 def test_some_lanes_are_as_among_all_and_new_arguments_count():
     env = after_some_steps(50, holdable=[0, 2])
     gain, lanes = ouenvs.ExpectedGain(env.observer), np.array([49, 3])
@@ -53,7 +61,7 @@ def test_some_lanes_are_as_among_all_and_new_arguments_count():
 
 
 def test_what_it_cannot_read_is_refused():
-    with pytest.raises(ValueError, match="built-in observer of the sliders"):
+    with pytest.raises(ValueError, match="an observer of the sliders"):
         ouenvs.ExpectedGain(gym.make("OUIntervene-v0").unwrapped.observer)
     with pytest.raises(ValueError, match=r"held must have shape \(5, 3\)"):
         ouenvs.ExpectedGain(after_some_steps(5).observer).outlook(held=[0, 0, 0])

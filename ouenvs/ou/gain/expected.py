@@ -11,6 +11,7 @@ from ouenvs.ou.gain.outlook import JUMP, Outlook
 from ouenvs.ou.gain.plain import PlainGain
 from ouenvs.ou.gain.rich import RichGain
 from ouenvs.ou.live import LiveObserver
+from ouenvs.ou.observer import SliderObserver
 
 
 class ExpectedGain:
@@ -20,18 +21,19 @@ class ExpectedGain:
     about its causes. A held value acts only on later steps, and the held variable's own step tells nothing.
 
     Args:
-        observer: A built-in normative or local observer of the sliders, which takes there to be no hidden variable.
+        observer: An observer of the sliders, built in or your own, which takes there to be no hidden variable.
         extents: Where links have shapes, a hold need not teach most at the bound. It is tried at these shares of the
             farthest position.
     """
 
     def __init__(self, observer: Observer, extents: ArrayLike = (1, 0.8, 0.6, 0.4, 0.2, 0)) -> None:
-        if not isinstance(observer, LiveObserver):
-            raise ValueError(
-                f"expected gains need a built-in observer of the sliders with hidden=0, not {type(observer).__name__}"
-            )
-        is_plain = observer.model.forms.is_plain and observer.hypotheses.pairs == 1
-        self._gain = PlainGain(observer) if is_plain else RichGain(observer, checks.array("extents", extents).ravel())
+        if not isinstance(observer, SliderObserver) or observer.model.hidden:
+            raise ValueError("expected gains need an observer of the sliders that takes there to be no hidden variable")
+        self._gain: PlainGain | RichGain
+        if isinstance(observer, LiveObserver) and observer.model.forms.is_plain and observer.hypotheses.pairs == 1:
+            self._gain = PlainGain(observer)
+        else:
+            self._gain = RichGain(observer, checks.array("extents", extents).ravel())
         self._shape, settings = (observer.lanes, observer.model.n), observer._task.lane_settings.made
         self._out_of_reach = None if settings.holdable is None else np.flatnonzero(~settings.can_hold.repeat(2))
 

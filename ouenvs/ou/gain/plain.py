@@ -18,6 +18,7 @@ from ouenvs._simd.program import Program, at
 from ouenvs._simd.state import Field, Scratch, Table
 from ouenvs._simd.vectors import WIDTH, Vec, any_lane, floats, where
 from ouenvs.core.settings import Array, compact
+from ouenvs.core.task import slices
 from ouenvs.ou.dynamics import expected_value
 from ouenvs.ou.gain.outlook import LEAST_LOG_WEIGHT, Outlook, hand_reach, seen_share
 from ouenvs.ou.live import LiveObserver
@@ -35,9 +36,8 @@ class PlainGain:
         n, slots, packing, links = space.model.n, space.slots, observer._packing, space.model.n * (space.model.n - 1)
         # The parts of the result, in order. After the scores comes the best move.
         sizes = {"scores": 2 * n + 2, "now": n, "following": n, "doubt": n, "of_links": 3 * links}
-        ends = np.cumsum(list(sizes.values())).tolist()
-        self._parts = [slice(end - size, end) for size, end in zip(sizes.values(), ends, strict=True)]
-        self._rows, self._link_shape = ends[-1], (3, n, n - 1, -1)
+        self._parts, self._rows = list(slices(sizes).values()), sum(sizes.values())
+        self._link_shape = (3, n, n - 1, -1)
         self._sides = np.tile(np.array([1, -1], np.float32), n)[:, None]
         self._all = np.ones(observer.lanes, bool)
         link_slots, levels = np.divmod(range(space.no_link), len(space.model.levels))

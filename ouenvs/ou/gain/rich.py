@@ -9,11 +9,11 @@ from ouenvs import checks
 from ouenvs.core.settings import Array
 from ouenvs.ou.dynamics import options_of
 from ouenvs.ou.gain.outlook import LEAST_LOG_WEIGHT, Outlook, hand_reach, seen_share
-from ouenvs.ou.live import LiveObserver
+from ouenvs.ou.observer import SliderObserver
 
 
 class RichGain:
-    """`ExpectedGain`, for any kinds of link.
+    """`ExpectedGain`, for any kinds of link and any observer, in NumPy.
 
     An effect's mean step is linear in its *inputs*: each cause in each form, and its own value. A configuration gives
     their coefficients, so the posterior's covariance of those gives the variance V of the step for any inputs. The step
@@ -24,7 +24,7 @@ class RichGain:
     p for positions, and l for lanes.
     """
 
-    def __init__(self, observer: LiveObserver, extents: Array) -> None:
+    def __init__(self, observer: SliderObserver, extents: Array) -> None:
         self.observer, hypotheses = observer, observer.hypotheses
         model, size = hypotheses.model, hypotheses.size
         self.variables = np.column_stack([hypotheses.causes, hypotheses.effects])
@@ -57,8 +57,9 @@ class RichGain:
         omega, sigma, bound = (
             np.broadcast_to(each, self.observer.lanes)[chosen].astype(np.float32) for each in (*options, current.bound)
         )
-        recent = np.ascontiguousarray(self.observer.recent[chosen].T) / bound
-        log_weights = np.ascontiguousarray(self.observer.log_weights[chosen].transpose(1, 2, 0))
+        recent = np.ascontiguousarray(self.observer.recent[chosen].T, np.float32) / bound
+        log_weights = np.ascontiguousarray(self.observer.log_weights[chosen].transpose(1, 2, 0), np.float32)
+        log_weights = log_weights - log_weights.max(1, keepdims=True)
         n, lanes, factors, values = model.n, len(bound), len(effects), recent[: model.n]
         if placed is not None:
             is_settled = ~np.isnan(placed[chosen].T)
