@@ -4,6 +4,9 @@ import inspect
 import json
 import re
 import textwrap
+from typing import Any
+
+from gymnasium.spaces import Box, Space
 
 from ouenvs.core.env import task_class
 from ouenvs.core.observer import ObserverSettings
@@ -61,8 +64,12 @@ def _id_table(envs: list[TaskEnv]) -> str:
             own["max_episode_steps"] = entry.max_episode_steps
         listed = ", ".join(f"`{key}={json.dumps(value)}`" for key, value in own.items())
         task = ". ".join(filter(None, [entry.summary, listed]))
-        rows.append(f"| `{env.name}` | {task} | Box{env.observation_space.shape} | Box{env.action_space.shape} |")
+        rows.append(f"| `{env.name}` | {task} | {_brief(env.observation_space)} | {_brief(env.action_space)} |")
     return "\n".join(rows)
+
+
+def _brief(space: Space[Any]) -> str:
+    return f"Box{space.shape}" if isinstance(space, Box) else str(space)
 
 
 def _attributes(settings: type) -> dict[str, str]:
