@@ -1,8 +1,7 @@
 """Running a policy for a fixed list of episodes."""
 
-import math
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,17 +10,16 @@ import numpy as np
 import pandas as pd
 
 import ouenvs
-from ouagents.environments import Environment, Wrapper, native, outer_observer
+from ouagents.environments import Environment, Wrapper, outer_observer
 from ouagents.policies.catalog import load_policy
 from ouagents.policies.network import SavedPolicy, plays_mode
 from ouagents.policies.player import Player
 from ouagents.policies.policy import Array, PolicyLike
-from ouagents.policies.scripted import Reader
+from ouagents.policies.scripted import largest_batch
 from ouagents.seeds import evaluation_seeds, policy_seed, seeded_globals
 from ouenvs import checks
 
 MAX_EPISODES = 10_000_000
-_MOST_LANES, _MOST_WEIGHTS, _MOST_SINGLE_ENVS = 4096, 2**23, 128  # in one batch
 _PATIENCE = 10_000  # steps of an episode that has neither a horizon nor a time limit
 
 
@@ -78,7 +76,7 @@ def run_episodes(
 ) -> Evaluation:
     """`evaluate`, with curves if they are asked for, and a report to `advance` as episodes end."""
     seeds = evaluation_seeds(seed, checks.integer("episodes", episodes, 1, MAX_EPISODES))
-    size = _batch_size(environment.probe())
+    size = largest_batch(environment.probe())
     parts, sums = [], []
     for first in range(0, episodes, size):
         batch = seeds[first : first + size].tolist()
@@ -94,18 +92,6 @@ def run_episodes(
         return Evaluation(table, None)
     longest = range(max(map(len, sums)))
     return Evaluation(table, sum(part.reindex(longest).ffill() for part in sums) / episodes)
-
-
-def _batch_size(env: gym.vector.VectorEnv) -> int:
-    if (base := native(env)) is None:
-        return _MOST_SINGLE_ENVS
-    observers = [each for each in (outer_observer(env), base.observer) if each is not None]
-    named = base.task.family.observers
-    if named and not any(each.settings.observer in named and not each.settings.assumed for each in observers):
-        with suppress(ValueError):  # a policy may keep one of its own, unless it would be too large
-            observers.append(Reader(env).own_observer(1))
-    weights = [math.prod(np.shape(each.prior())[-2:]) for each in observers]
-    return int(np.clip(_MOST_WEIGHTS // max([*weights, 3 * base.truth.size]), 1 if base.observer else 16, _MOST_LANES))
 
 
 def _play(

@@ -145,7 +145,7 @@ def test_built_in_policies_look_ahead_in_running_lanes_alone(policy, monkeypatch
 
     monkeypatch.setattr(ouenvs.ExpectedGain, "outlook", counting)
     steps = ouagents.evaluate("OUDiscover-v0", policy, 50)["steps"].sum()
-    assert sum(asked) == steps + (policy == "ppo")  # a network's inputs are counted on one blank lane
+    assert sum(asked) == steps + 16 * (policy == "ppo")  # a network's inputs are counted on blank lanes
 
 
 def test_a_recurrent_model_keeps_each_lanes_memory(monkeypatch):

@@ -1,16 +1,19 @@
 """What the built-in policies and views share: a task's named parts, its arguments, and an observer of their own."""
 
+import math
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 import ouenvs
-from ouagents.environments import AnyEnv, outer_observer
+from ouagents.environments import AnyEnv, native, outer_observer
 from ouagents.policies.policy import Array, BatchPolicy
 
 Lanes = Array | slice
 ALL = slice(None)
+_MOST_LANES, _MOST_WEIGHTS, _MOST_SINGLE_ENVS = 4096, 2**23, 128  # in one batch
 
 
 class Reader:
@@ -75,6 +78,23 @@ def fewest_lanes(env: AnyEnv) -> int:
     base = env.unwrapped
     differ = isinstance(base, ouenvs.TaskVectorEnv) and any(map(_is_array, vars(base.settings).values()))
     return base.num_envs if differ else 1  # type: ignore[union-attr]
+
+
+def largest_batch(env: AnyEnv) -> int:
+    """How many episodes of an env to play at once, so that their observers and a policy's stay small."""
+    if (base := native(env)) is None:
+        return _MOST_SINGLE_ENVS
+    observers = [each for each in (outer_observer(env), base.observer) if each is not None]
+    named = base.task.family.observers
+    if named and not any(each.settings.observer in named and not each.settings.assumed for each in observers):
+        with suppress(ValueError):  # a policy may keep one of its own, unless it would be too large
+            observers.append(Reader(env).own_observer(1))
+    weights = [math.prod(np.shape(each.prior())[-2:]) for each in observers]
+    return int(
+        np.clip(
+            _MOST_WEIGHTS // max([*weights, 3 * base.task.truth()[0].size]), 1 if base.observer else 16, _MOST_LANES
+        )
+    )
 
 
 def of_lanes(argument: Any, lanes: Lanes = ALL, axes: int = 0) -> Any:

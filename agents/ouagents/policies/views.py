@@ -15,9 +15,10 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from ouagents.environments import AnyEnv, single_spaces
 from ouagents.policies.graph import GraphLayout, move_states
 from ouagents.policies.policy import Array, choice_counts
-from ouagents.policies.scripted import ALL, Lanes, Reader, fewest_lanes
+from ouagents.policies.scripted import ALL, Lanes, Reader, fewest_lanes, largest_batch
 
 Layers = Sequence[tuple[Array, Array]]
+_SMALL_BATCH = 16
 
 
 class View:
@@ -104,7 +105,10 @@ class View:
     @classmethod
     def tried(cls, env: AnyEnv) -> tuple["View", int]:
         """A view that has seen a blank observation, and how many numbers a network sees through it."""
-        view = cls(env, lanes := fewest_lanes(env))
+        lanes = fewest_lanes(env)
+        if lanes == 1 and isinstance(env, gym.vector.VectorEnv):  # a small batch would need compiled code of its own
+            lanes = min(_SMALL_BATCH, largest_batch(env))
+        view = cls(env, lanes)
         blank = np.zeros((lanes, *view.seen.shape), view.seen.dtype)
         return view, view.see(blank, np.ones(lanes, bool)).shape[1]
 
