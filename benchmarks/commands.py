@@ -70,6 +70,9 @@ def commands(data: Path | None) -> Table:
         "ouenvs infer 450-rows.csv",
         "ouenvs infer 1000000-rows.csv",
         "ouenvs fit recording",
+        "ouenvs study check study",
+        "ouenvs study simulate study --out people{}",
+        "ouenvs recover ou --people 10 --samples 1",
         "ouenvs replicate buckle",
         *([f"ouenvs {name} data.RData" for name in ("fit", "summarise", "replicate ou --data")] if data else []),
     ]
@@ -84,10 +87,11 @@ def commands(data: Path | None) -> Table:
         if data:
             (folder / "data.RData").symlink_to(data.resolve())
         _run(["python", "-c", RECORD], folder)
+        _run(["ouenvs", "study", "new", "study", "--from", "ou"], folder)
         cases = {"import, `gym.make` and a first step": ["python", "-c", FIRST_STEP]}
         for label, words in (cases | {f"`{line.replace('{}', '')}`": line.split() for line in typed}).items():
             runs = [_run([word.format(turn) for word in words], folder) for turn in range(2)]
-            runs += [_run(words, folder) for _ in range(3 * (min(runs)[0] < 2))]
+            runs += [_run([word.format(turn) for word in words], folder) for turn in range(2, 5) if min(runs)[0] < 2]
             rows.append([label, duration(min(runs)[0]), f"{min(runs)[1]:.0f} MB"])
         seconds, memory = _run(["ouagents", "compare"], folder, NUMBA_CACHE_DIR=str(folder / "cache"))
         rows.insert(5, ["the same, with nothing compiled yet", duration(seconds), f"{memory:.0f} MB"])

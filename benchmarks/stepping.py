@@ -67,6 +67,9 @@ def observers() -> Table:
     changes: list[dict[str, Any]] = [{}, {"gain": "surprise"}, {"gain": "truth"}, {"observer": "local"}]
     cases = [("OUDiscover-v0", each) for each in changes] + [("BuckleExperiment-v0", each) for each in changes]
     cases[4:4] = [
+        ("OUDiscover-v0", {"gain": "confidence"}),
+        *(("OUDiscover-v0", {"observer": name}) for name in ("normative(forgetting=0.01)", "focused", "event")),
+        ("OUDiscover-v0", {"assumed": {"sigma": 8}}),
         ("OUDiscover-v0", {"strengths": [-1, -0.5, 0, 0.5, 1]}),
         ("OUDiscover-v0", {"parameters": "uncertain"}),
         ("OUDiscover-v0", {"parameters": "uncertain", "observer": "local"}),
