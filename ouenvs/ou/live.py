@@ -162,8 +162,7 @@ class LiveObserver(SliderObserver):
             totals = np.exp(weights).reshape(*weights.shape[:2], self.hypotheses.pairs, -1).sum(-1)
             self._packing.write(self._weights, np.concatenate([np.exp(weights), totals], -1))
 
-    @property
-    def recent(self) -> Array:
+    def _recent_values(self) -> Array:
         rows: Any = self.program.fields["recent"]
         return rows.read()
 

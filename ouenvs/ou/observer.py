@@ -115,12 +115,6 @@ class SliderObserver(Observer):
         return to_links(self.hypotheses.networks(self._log_weights_of(lanes).argmax(-1))) == nearest
 
     @property
-    def recent(self) -> Array:
-        """(lanes, longest lag × n) the last values that it has seen, the newest first."""
-        assert self.numpy_learning is not None
-        return self.numpy_learning.before.get("values", np.zeros((self.lanes, self.model.n)))
-
-    @property
     def belief_parts(self) -> dict[str, slice]:
         """The slice of the belief that each part takes. See `belief_sizes`."""
         return slices({name: size for name, size in belief_sizes(self.model).items() if size})
@@ -132,6 +126,11 @@ class SliderObserver(Observer):
 
     def _log_weights_of(self, lanes: NDArray[np.intp]) -> Array:
         return self.log_weights[lanes]
+
+    def _recent_values(self) -> Array:
+        """(lanes, longest lag × n) the last values that it has seen, the newest first."""
+        assert self.numpy_learning is not None
+        return self.numpy_learning.before.get("values", np.zeros((self.lanes, self.model.n)))
 
     def _log_priors(self) -> Array:
         """(lanes or 1, depths) the log prior of a configuration with so many links."""

@@ -32,7 +32,7 @@ def test_rows_are_whole_episodes_played_one_by_one():
 
 def test_batches_change_neither_rows_nor_curves(monkeypatch):
     whole = evaluation.run_episodes(Environment.named("OUDiscover-v0", {}), "greedy", 50, 0, curves=True)
-    monkeypatch.setattr(evaluation, "_MOST_LANES", 16)
+    monkeypatch.setattr("ouagents.policies.scripted._MOST_LANES", 16)
     parts = evaluation.run_episodes(Environment.named("OUDiscover-v0", {}), "greedy", 50, 0, curves=True)
     pd.testing.assert_frame_equal(whole.episodes, parts.episodes)
     pd.testing.assert_frame_equal(whole.curves, parts.curves)

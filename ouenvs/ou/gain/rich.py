@@ -57,7 +57,7 @@ class RichGain:
         omega, sigma, bound = (
             np.broadcast_to(each, self.observer.lanes)[chosen].astype(np.float32) for each in (*options, current.bound)
         )
-        recent = np.ascontiguousarray(self.observer.recent[chosen].T, np.float32) / bound
+        recent = np.ascontiguousarray(self.observer._recent_values()[chosen].T, np.float32) / bound
         log_weights = np.ascontiguousarray(self.observer.log_weights[chosen].transpose(1, 2, 0), np.float32)
         log_weights = log_weights - log_weights.max(1, keepdims=True)
         n, lanes, factors, values = model.n, len(bound), len(effects), recent[: model.n]
