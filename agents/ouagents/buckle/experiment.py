@@ -3,8 +3,8 @@
 A design is a way to run a trial: design 2 × peek + press. A choice is 4 × machine + design.
 """
 
-from functools import lru_cache
-from itertools import combinations_with_replacement, pairwise
+from functools import lru_cache, reduce
+from itertools import accumulate, combinations_with_replacement, pairwise, starmap
 from typing import Any
 
 import numpy as np
@@ -36,20 +36,19 @@ def count_trials(counts: Array, trial: Trial, began: Array, stepped: Array | Non
 
 def _entropy(probabilities: Array) -> Array:
     """Of a coin, in bits."""
-    p = np.clip(probabilities, 1e-7, 1 - 1e-7)
+    p = np.minimum(np.maximum(probabilities, 1e-7), 1 - 1e-7)
     return -(p * np.log2(p) + (1 - p) * np.log2(1 - p))
 
 
 def expected_gains(belief: Array, hidden_rate: float | Array) -> Array:
     """(lanes, machines, 4) the bits that one trial of each design is expected to tell about a machine's structure."""
-    structure, _, predictions = (np.moveaxis(part, (0, 1), (-2, -1)) for part in ouenvs.split_belief(belief))
-    absent, present = predictions[:, :, 0], predictions[:, :, 1]
-    cases = np.stack(
-        [(1 - hidden_rate) * absent + hidden_rate * present, absent, present]
-    )  # (case, structure, press, ...)
-    weights = np.ascontiguousarray(structure[:, None])
+    structure, _, predictions = ouenvs.split_belief(belief)
+    weights = structure.transpose(2, 0, 1)[:, None].copy()  # the short axes go first, where NumPy sums them quickly
+    absent, present = predictions.transpose(4, 2, 3, 0, 1)
+    # (what is seen of the hidden cause, structure, press, lanes, machines)
+    cases = np.array([(1 - hidden_rate) * absent + hidden_rate * present, absent, present])
     blind, absent, present = _entropy((cases * weights).sum(1)) - (_entropy(cases) * weights).sum(1)
-    return np.moveaxis(np.concatenate([blind, (1 - hidden_rate) * absent + hidden_rate * present]), 0, -1)
+    return np.concatenate([blind, (1 - hidden_rate) * absent + hidden_rate * present]).transpose(1, 2, 0)
 
 
 class Experimenter(Scripted):
@@ -88,6 +87,7 @@ class GreedyExperimenter(Experimenter):
 # The kinds of trial (see the observer's `grid`) that each design can give. An unpressed trial in which the hidden cause
 # is seen to be absent tells nothing, and is kind 7; the effect cannot then occur, which would be kind 6.
 _RESULTS = ((2, 3), (0, 1), (7, 10, 11), (4, 5, 8, 9))
+_LANES_AT_ONCE = 64
 _KINDS = sorted(kind for outcomes in _RESULTS for kind in outcomes)
 
 
@@ -97,7 +97,7 @@ def _layers(depth: int) -> list[list[tuple[int, ...]]]:
 
 
 @lru_cache(maxsize=16)
-def _tables(observer: str, trials: int, depth: int, rate: float) -> tuple[Array, Array, list[tuple[Array, Array]]]:
+def _tables(observer: str, trials: int, depth: int, rate: float) -> tuple[Array, Array, list[tuple[slice, Array]]]:
     """The grid's log prior and log chances; and for each structure, its nodes and their chance of each future."""
     env: Any = ouenvs.TaskEnv("BuckleExperiment-v0", observer=observer, trials=trials, hidden_rate=rate)
     structures, log_prior, log_chances = env.observer.grid()
@@ -105,7 +105,8 @@ def _tables(observer: str, trials: int, depth: int, rate: float) -> tuple[Array,
     chances = np.exp(log_chances[:, real]) * np.repeat([1, 1 - rate, rate], 4)[:, None]
     futures = np.array([chances[list(counts)].prod(0) for layer in _layers(depth) for counts in layer], np.float32)
     futures[futures < 1e-15] = 0  # products with them would be subnormal, which is slow
-    parts = [(structures[real] == h, futures[:, structures[real] == h]) for h in range(3)]
+    edges = np.searchsorted(structures[real], range(4))
+    parts = [(nodes, futures[:, nodes].copy()) for nodes in starmap(slice, pairwise(edges))]
     return log_prior[real].astype(np.float32), log_chances[:, real].astype(np.float32), parts
 
 
@@ -122,7 +123,7 @@ class ExperimentPlanner(Experimenter):
         observer = self.own_observer(fewest_lanes(env))
         self.grid = observer.settings.observer, observer.model.trials, depth
         layers = _layers(depth)
-        self.layers = np.cumsum([len(layer) for layer in layers])
+        self.layers = [slice(*edges) for edges in pairwise(accumulate(map(len, layers), initial=0))]
         self.children = []
         for layer, below in pairwise(layers):
             place = {counts: i for i, counts in enumerate(below)}
@@ -142,18 +143,22 @@ class ExperimentPlanner(Experimenter):
         for rate in np.unique(hidden_rates[memory.needed]).tolist():
             alike = memory.needed & (hidden_rates == rate)
             if (fresh := alike & memory.start).any():
-                prices, places = np.unique(marked_up[fresh], return_inverse=True, axis=0)
-                memory.rates[fresh] = self._rates(np.zeros((len(prices), 12), np.float32), prices, rate)[places, None]
-            rows = np.flatnonzero(alike[tried])
-            for part in np.array_split(rows, 1 + len(rows) // 128) if len(rows) else ():
-                where = tried[part], machine[part]
-                memory.rates[where] = self._rates(memory.counts[where], marked_up[tried[part]], rate)
+                memory.rates[fresh] = self._rates(memory.counts[fresh, 0], marked_up[fresh], rate)[:, None]
+            if len(lanes := tried[alike[tried]]):
+                where = lanes, machine[alike[tried]]
+                memory.rates[where] = self._rates(memory.counts[where], marked_up[lanes], rate)
         fits = np.arange(memory.rates.shape[2]) < left[:, None]
         best = np.where(fits[:, None, :, None], memory.rates, -np.inf).max(2)
         return self.choices[best.reshape(len(obs), -1).argmax(1)]
 
     def _rates(self, counts: Array, prices: Array, hidden_rate: float) -> Array:
         """(lanes, depth, 4) the best net gain per trial in runs of each length that start with each design."""
+        cases = np.ascontiguousarray(np.hstack([counts, prices]))  # lanes that are alike are solved once
+        _, first, places = np.unique(cases.view(f"V{cases[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
+        parts = (first[start : start + _LANES_AT_ONCE] for start in range(0, len(first), _LANES_AT_ONCE))
+        return np.concatenate([self._induce(counts[part], prices[part], hidden_rate) for part in parts])[places]
+
+    def _induce(self, counts: Array, prices: Array, hidden_rate: float) -> Array:
         log_prior, log_chances, parts = _tables(*self.grid, hidden_rate)
         logs = log_prior + counts @ log_chances
         weights = np.exp(np.maximum(logs - logs.max(1, keepdims=True), -40))
@@ -161,7 +166,7 @@ class ExperimentPlanner(Experimenter):
         # Both are weighted by the chance of one path to each future, so that a parent's value is its children's sum.
         chance = joint.sum(0)
         entropy = chance * np.log2(chance + 1e-30) - (joint * np.log2(joint + 1e-30)).sum(0)
-        chances, entropies = np.split(chance, self.layers[:-1]), np.split(entropy, self.layers[:-1])
+        chances, entropies = ([each[layer] for layer in self.layers] for each in (chance, entropy))
         rates, costs = [], prices.T.astype(np.float32, "C")
         for length in range(1, len(self.layers)):
             value = -entropies[length]
@@ -169,6 +174,6 @@ class ExperimentPlanner(Experimenter):
                 options = [
                     value[below].sum(0) - cost * chances[d] for below, cost in zip(self.children[d], costs, strict=True)
                 ]
-                value = np.max(options, 0)
+                value = reduce(np.maximum, options)
             rates.append((np.concatenate(options) + entropy[0]) / length)
-        return np.moveaxis(np.array(rates), -1, 0)
+        return np.array(rates).transpose(2, 0, 1)

@@ -76,7 +76,7 @@ class Counts(Watcher):
     """Laplace's rule for the effect with and without the cause, and causal power for the strengths."""
 
     def remember(self, lanes: int) -> dict[str, Any]:
-        return {"counts": np.zeros((lanes, 2, 2))}
+        return {"counts": np.zeros((lanes, 2, 2)), "learner": ouenvs.Buckle()}
 
     def opinion(self, trial: Trial, memory: Memory) -> Opinion:
         cause, effect = np.maximum(trial["cause"], 0), np.maximum(trial["effect"], 0)
@@ -86,7 +86,7 @@ class Counts(Watcher):
         absent, present = rates.T
         power = (present - absent) / np.where(present > absent, 1 - absent, absent)
         q_hidden = np.minimum(absent / self.settings.hidden_rate, 1)
-        p_hidden = ouenvs.Buckle().step(power, q_hidden, cause, effect).p_hidden
+        p_hidden = memory.learner.step(power, q_hidden, cause, effect).p_hidden
         return Opinion(p_hidden, power, q_hidden, rates)
 
 
