@@ -78,7 +78,7 @@ def infer_stream(
     if causes.ndim != 1 or not causes.shape == effects.shape == seen.shape:
         shapes = ", ".join(str(array.shape) for array in (causes, effects, seen)[: 2 + (hidden is not None)])
         raise ValueError(f"each argument must be a list with one entry a trial, but their shapes are {shapes}")
-    if not np.isin(seen, (-1, 0, 1)).all():
+    if not ((seen == 0) | (np.abs(seen) == 1)).all():
         raise ValueError("hidden must hold only 0, 1, and -1 for unseen")
     if ((seen == 0) & ~causes & effects).any():
         raise ValueError("a trial has the effect with neither cause, which the model holds impossible")
@@ -104,7 +104,7 @@ def infer_stream(
             logs = log_weights(nodes, counts, rate, observer) if rate else _free_log_weights(nodes, counts)
             weights = np.exp((logs - logs.max()).clip(-100))
             log_masses.append(logs.max() + math.log(weights.sum()))
-            means.append(np.average([nodes.q_observed, nodes.q_hidden], 1, weights))
+            means.append(np.array([nodes.q_observed @ weights, nodes.q_hidden @ weights]) / weights.sum())
         log_evidence.append(np.logaddexp.reduce(log_masses[first:]))
     q_observed, q_hidden = np.average(means, 0, np.exp(np.subtract(log_masses, max(log_masses)))).tolist()
     return StreamPosterior(np.array(log_evidence), q_observed, q_hidden)

@@ -1,5 +1,6 @@
 """What BUCKLE and Rescorla–Wagner share: two strengths, corrected by each trial's prediction error."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -90,12 +91,10 @@ class Learner(ABC):
         trials = cause.shape[-1]
         streams = {"cause": np.empty(cause.shape[:-1], bool), "effect": np.empty(effect.shape[:-1], bool)}
         shape = _lane_shape(starts | settings | streams)
-        lanes = int(np.prod(shape))
+        lanes = math.prod(shape)
         checks.fits_in_memory("this trace", 26 * lanes * trials, "run fewer streams or settings at a time")
-        per_lane = np.stack([np.broadcast_to(each, shape).ravel() for each in (starts | settings).values()])
-        cause, effect = (
-            np.broadcast_to(each, (*shape, trials)).reshape(lanes, trials).copy() for each in (cause, effect)
-        )
+        per_lane = np.array([np.full(shape, each).ravel() for each in (starts | settings).values()])
+        cause, effect = (np.full((*shape, trials), each).reshape(lanes, trials) for each in (cause, effect))
         trace = np.empty((3, lanes, trials))
         self._fill(per_lane[:2], cause, effect, per_lane[2:], trace)
         return Trace(*trace.reshape(3, *shape, trials))
@@ -106,6 +105,8 @@ def checked_streams(cause: ArrayLike, effect: ArrayLike) -> tuple[NDArray[np.boo
     causes, effects = checks.binary("cause", cause), checks.binary("effect", effect)
     if not causes.ndim or causes.shape[-1:] != effects.shape[-1:]:
         raise ValueError(f"cause and effect must list the same trials, not shapes {causes.shape} and {effects.shape}")
+    if causes.shape == effects.shape:
+        return causes, effects
     shape = _lane_shape({"cause": causes, "effect": effects})
     return np.broadcast_to(causes, shape), np.broadcast_to(effects, shape)
 
@@ -120,9 +121,8 @@ def _rates(name: str, value: ArrayLike) -> float | Floats:
 
 
 def _lane_shape(arrays: Mapping[str, ArrayLike]) -> tuple[int, ...]:
-    shapes = {name: np.shape(value) for name, value in arrays.items()}
     try:
-        return np.broadcast_shapes(*shapes.values())
+        return np.broadcast(*arrays.values()).shape
     except ValueError:
-        listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
+        listed = ", ".join(f"{name} {np.shape(each)}" for name, each in arrays.items() if np.ndim(each))
         raise ValueError(f"these shapes do not broadcast together: {listed}") from None

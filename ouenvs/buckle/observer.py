@@ -147,14 +147,13 @@ class StreamObserver(Observer):
         }
 
     def _take_evidence(self, info: Mapping[str, Any]) -> None:
-        trial = np.stack([np.ravel(info[name]) for name in TRIAL], -1)
-        shown = trial[trial[:, MACHINE] != -1]
-        if not (
-            np.isin(shown[:, MACHINE], range(self.model.machines)).all() and np.isin(trial[:, 1:], (-1, 0, 1)).all()
-        ):
+        trial = checks.array("a trial", [np.ravel(info[name]) for name in TRIAL])
+        is_whole = (trial == np.floor(trial)).all()
+        if not is_whole or trial.min() < -1 or trial[MACHINE].max() >= self.model.machines or trial[CAUSE:].max() > 1:
             raise ValueError(f"machine must be from -1 to {self.model.machines - 1}, and hidden -1, 0 or 1")
-        checks.binary("cause and effect", shown[:, CAUSE:HIDDEN])
-        self.shared.numbers.write(trial)
+        if (trial[CAUSE:HIDDEN] < np.minimum(trial[MACHINE], 0)).any():
+            raise ValueError("cause and effect must hold only 0 and 1 (or False and True) where a machine was tried")
+        self.shared.numbers.write(trial.T)
 
 
 def split_belief(belief: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -168,6 +167,7 @@ def split_belief(belief: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDAr
         and (lanes, machines, structure, cause, hidden) probabilities of the effect.
     """
     parts = belief.reshape(len(belief), -1, BELIEF_SIZE)
-    cases = parts[..., PREDICTIONS:].reshape(*parts.shape[:2], 3, 3)
-    predictions = np.insert(cases, 0, 0, axis=-1).reshape(*parts.shape[:2], 3, 2, 2)
+    cases = np.zeros((*parts.shape[:2], 3, 4), parts.dtype)
+    cases[..., 1:] = parts[..., PREDICTIONS:].reshape(*parts.shape[:2], 3, 3)
+    predictions = cases.reshape(*parts.shape[:2], 3, 2, 2)
     return parts[..., :STRENGTHS], parts[..., STRENGTHS:PREDICTIONS], predictions
