@@ -21,7 +21,7 @@ from ouenvs.ou.series_likelihood import ROUNDING
 from ouenvs.ou.uncertain import OMEGA_SHAPE, SIGMA_SHAPE
 from ouenvs.recording.episode import Episode
 
-_MOST_ITERATIONS, _TOLERANCE = 50, 1e-3
+_MOST_ITERATIONS, _TOLERANCE = 50, 1e-5
 
 
 def posteriors_once(episodes: Sequence[Episode], observer: str) -> list[Posterior]:
@@ -52,32 +52,41 @@ def _rows(space: Hypotheses, episode: Episode) -> tuple[Floats, NDArray[np.intp]
     return np.hstack([summed, rows])[kept], kept.sum(1), inside.sum(1)
 
 
-def _laplace(rows: Floats, sizes: NDArray[np.intp], counts: Floats, strengths: Floats) -> Floats:
+def _laplace(rows: Floats, sizes: NDArray[np.intp], counts: NDArray[np.intp], strengths: Floats) -> Floats:
     """Each factor's log marginal likelihood under one configuration, up to a constant. φ is (σ, ω, each θ)."""
-    shapes = np.array([SIGMA_SHAPE, OMEGA_SHAPE, *[STRENGTH_SHAPE] * len(strengths)])
-    scales = np.eye(len(shapes))
-    scales[:, 0], scales[1:, 1] = -1, 1
-    # Here and in `terms`, the rows' axis is the last.
-    base, side, starts = (rows[:, :-1] * [1, 1, *strengths]).T.copy(), rows[:, -1], np.cumsum(sizes) - sizes
-    censored, logs, diagonal = np.flatnonzero(side), np.zeros((len(sizes), len(shapes))), np.eye(len(shapes))
+    columns = (rows * [1, 1, *strengths, 1]).T.copy()
+    found, climbing, logs = np.empty(len(sizes)), np.arange(len(sizes)), np.zeros((len(sizes), len(columns) - 1))
     for _ in range(_MOST_ITERATIONS):
-        terms = base * np.exp(scales @ logs.T).repeat(sizes, 1)
-        z = terms.sum(0)
-        value, slope, bend = -z * z / 2, -z, np.ones(len(z))  # the log likelihood, its slope, and minus its curvature
-        inward = -side[censored] * z[censored]
-        value[censored] = log_ndtr(inward)
-        hazard = np.exp(-inward * inward / 2 - LOG_ROOT_2PI - value[censored])
-        slope[censored], bend[censored] = -side[censored] * hazard, hazard * (hazard + inward)
-        pulls = np.add.reduceat(slope * terms, starts, axis=-1).T
-        products = np.add.reduceat((bend * terms)[:, None] * terms, starts, axis=-1).T
-        gradient = pulls @ scales + shapes * (1 - np.exp(logs)) - counts[:, None] * diagonal[0]
-        # Gauss–Newton's matrix, with the rest of the curvature where it leaves the sum positive.
-        rough = scales.T @ products @ scales + (shapes * np.exp(logs))[:, None] * diagonal
-        exact = rough - scales.T @ (pulls[:, None] * diagonal) @ scales
-        curvature = np.where(np.linalg.eigvalsh(exact)[:, :1, None] > 1, exact, rough)
+        height, gradient, curvature = _expansion(columns, sizes[climbing], counts[climbing], logs)
+        found[climbing] = height - np.linalg.slogdet(curvature)[1] / 2
         step = np.linalg.solve(curvature, gradient[..., None])[..., 0]
-        if (step * gradient).sum(1).max() < _TOLERANCE:
+        if not (goes_on := (step * gradient).sum(1) > _TOLERANCE).any():
             break
         logs += step / np.maximum(2 * np.abs(step).max(1, keepdims=True), 1)
-    peak = np.add.reduceat(value, starts) - counts * logs[:, 0] + (logs - np.exp(logs)) @ shapes
-    return peak - np.linalg.slogdet(curvature)[1] / 2
+        columns, climbing, logs = columns.compress(goes_on.repeat(sizes[climbing]), 1), climbing[goes_on], logs[goes_on]
+    return found
+
+
+def _expansion(
+    columns: Floats, sizes: NDArray[np.intp], counts: NDArray[np.intp], logs: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """For each factor, the log of prior times likelihood at φ = `logs`; its gradient; and minus its curvature."""
+    shapes = np.array([SIGMA_SHAPE, OMEGA_SHAPE, *[STRENGTH_SHAPE] * (logs.shape[1] - 2)])
+    scales, diagonal = np.eye(len(shapes)), np.eye(len(shapes))  # the first becomes M
+    scales[:, 0], scales[1:, 1] = -1, 1
+    terms, starts = columns[:-1] * np.exp(scales @ logs.T).repeat(sizes, 1), np.cumsum(sizes) - sizes
+    z, censored = terms.sum(0), np.flatnonzero(columns[-1])
+    value, slope, bend = -z * z / 2, -z, np.ones(len(z))  # the log likelihood, its slope, and minus its curvature
+    side = columns[-1, censored]
+    inward = -side * z[censored]
+    value[censored] = log_ndtr(inward)
+    hazard = np.exp(-inward * inward / 2 - LOG_ROOT_2PI - value[censored])
+    slope[censored], bend[censored] = -side * hazard, hazard * (hazard + inward)
+    pulls = np.add.reduceat(slope * terms, starts, axis=-1).T
+    products = np.add.reduceat((bend * terms)[:, None] * terms, starts, axis=-1).T
+    height = np.add.reduceat(value, starts) - counts * logs[:, 0] + (logs - np.exp(logs)) @ shapes
+    gradient = pulls @ scales + shapes * (1 - np.exp(logs)) - counts[:, None] * diagonal[0]
+    # Gauss–Newton's matrix, with the rest of the curvature where it leaves the sum positive.
+    rough = scales.T @ products @ scales + (shapes * np.exp(logs))[:, None] * diagonal
+    exact = rough - scales.T @ (pulls[:, None] * diagonal) @ scales
+    return height, gradient, np.where(np.linalg.eigvalsh(exact)[:, :1, None] > 1, exact, rough)
