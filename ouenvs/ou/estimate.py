@@ -193,9 +193,8 @@ class _Steps:
             if fit_omega:
                 pull, noise, seen, _ = self.noise(model, network)
                 step = model.sigmas[0] * np.vdot(pull, noise) / (np.vdot(pull**2, seen) + 1e-300)
-                model = replace(
-                    model, omega=float(np.clip(model.omegas[0] + step, model.omegas[0] / 10, MAX_OMEGA).clip(1e-6))
-                )
+                omega = max(model.omegas[0] + step, model.omegas[0] / 10, 1e-6)
+                model = replace(model, omega=float(min(omega, MAX_OMEGA)))
             if fit_sigma:
                 _, _, seen, excess = self.noise(model, network)
                 ratio = math.sqrt(max(1 + excess.sum() / (seen.sum() + 1e-9), 0.01))
@@ -217,6 +216,5 @@ class _Steps:
     def _residuals(self, model: OUModel, network: Floats) -> tuple[Floats, Floats]:
         """Each step's pull, and its ε if the bound did not stop it."""
         pull = self.before @ (network - np.eye(model.n)) * self.weights
-        return pull, (self.change - expected_value(0, pull, model.omegas[0])) / model.sigmas[
-            0
-        ]  # measured from the start
+        expected_change = expected_value(0, pull, model.omegas[0])
+        return pull, (self.change - expected_change) / model.sigmas[0]

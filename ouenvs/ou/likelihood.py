@@ -7,6 +7,7 @@ is the Gaussian's mass beyond the bound. Here the parameters are known. The OU o
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ from ouenvs.ou.uncertain import uncertain_fields, weigh_uncertain
 _LOG_DENSITY, _KEEP, _PRECISION, _WEIGHTS = range(4)  # the columns of the kernel's table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Draws:
     """Settings of a linear Gaussian step: one for each pair of ω and σ, or many to be averaged over.
 
@@ -47,6 +48,7 @@ class Draws:
         return not len(self.sigma)
 
 
+@lru_cache(maxsize=4)
 def ou_draws(space: Hypotheses, parameters: str) -> Draws:
     """The draws of an OU observer: one for each pair of ω and σ that it holds possible, or none if uncertain."""
     model, count = space.model, int(checks.choice("parameters", parameters, PARAMETERS) == "known")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,11 +33,11 @@ def log_likelihoods(
     `inputs` are (steps, n, forms), and by default `before`. A step counts for a factor unless one of the values that
     it reads is NaN. Steps need not be consecutive.
     """
-    fields, totals = _fields(space, draws), np.zeros((len(space.effects), space.size))
+    totals = np.zeros((len(space.effects), space.size))
     for group, steps, _ in _steps_by_group(space, before, after, inputs):
         rows, constant = _summarised(steps, space, draws)
         if len(rows):
-            program = _program(_sum_steps, space, draws, fields, rows, len(group))
+            program = _program(_sum_steps, space, draws, rows, len(group))
             out = np.empty((len(program.shares), len(group), space.size))
             program.run(out)
             totals[group] = out.sum(0) + constant
@@ -77,7 +78,7 @@ def _step_by_step(
     space: Hypotheses, draws: Draws, before: Floats, after: Floats, inputs: Floats | None
 ) -> Iterator[tuple[int, slice, NDArray[np.bool_], Floats]]:
     """A factor, a run of steps, which of them count, and their (configurations, steps that count) log likelihoods."""
-    fields, chunk = _fields(space, draws), max(_CHUNK // space.size // space.model.n, WIDTH)
+    chunk = max(_CHUNK // space.size // space.model.n, WIDTH)
     for first in range(0, len(before), chunk):
         run = slice(first, first + chunk)
         series = (None if each is None else each[run] for each in (before, after, inputs))
@@ -85,7 +86,7 @@ def _step_by_step(
             out = np.empty((len(group), space.size, len(steps)))
             if len(steps):
                 rows = np.column_stack([steps, _is_censored(steps, space)])
-                _program(_each_step, space, draws, fields, rows, len(group)).run(out)
+                _program(_each_step, space, draws, rows, len(group)).run(out)
             for factor, likelihoods in zip(group, out, strict=True):
                 yield factor, run, usable, likelihoods
 
@@ -113,8 +114,7 @@ def _steps_by_group(
     inputs = before[..., None] if inputs is None else inputs
     gaps = np.asarray(np.isnan(inputs).any(-1))
     gappy = np.asarray(gaps.any(0))
-    for effect in range(space.model.n):
-        factors = np.flatnonzero(space.effects == effect)
+    for effect, factors in enumerate(np.arange(len(space.effects)).reshape(space.model.n, -1)):
         # Factors that read no gaps but their effect's are weighed together.
         own_gaps = gappy[space.causes[factors]].any(-1)
         for group in (factors[~own_gaps], *factors[own_gaps, None]):
@@ -125,19 +125,18 @@ def _steps_by_group(
                 yield group, np.column_stack([read, before[:, effect], after[:, effect]])[usable], usable
 
 
+@lru_cache(maxsize=4)
 def _fields(space: Hypotheses, draws: Draws) -> dict[str, Field]:
     is_mixture = len(draws.sigma) > space.pairs
     return mixture_fields(space, draws) if is_mixture else likelihood_fields(space, draws, np.float64)
 
 
-def _program(
-    kernel: Callable[..., None], space: Hypotheses, draws: Draws, fields: dict[str, Field], rows: Floats, factors: int
-) -> Program:
+def _program(kernel: Callable[..., None], space: Hypotheses, draws: Draws, rows: Floats, factors: int) -> Program:
     """Here a lane is a step."""
     table = Lanes(len(rows), rows.shape[1], np.float64)
     table.write(rows)
     own: dict[str, Field] = {"steps": table, "factors": factors, "sums": Scratch(space.size, np.float64)}
-    return Program(kernel, (float,), len(rows), [fields, own], factors * step_cost(space, draws))
+    return Program(kernel, (float,), len(rows), [_fields(space, draws), own], factors * step_cost(space, draws))
 
 
 def _is_censored(steps: Floats, space: Hypotheses) -> NDArray[np.bool_]:

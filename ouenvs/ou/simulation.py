@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -121,11 +122,10 @@ def simulate(
     world = {"n": max(n, 2), "bound": limit, "lags": lags, "shapes": shapes, "hidden": hidden}
     model = OUModel.from_arguments(world | prior | listed)
     checks.integer("the number of variables that can switch their causes", n, 2 if switch_prob else 1)
-    rows = dynamics_rows(model, LaneSettings(model, 1).current)
     # One number may be outside what an observer allows: σ may be 0, and ω as large as you like.
     for name, number in numbers.items():
         number = np.ravel(number)[0] if np.ndim(number) else number
-        rows[name] = [checks.positive(name, number) if name == "omega" else checks.number(name, number, 0)]
+        numbers[name] = checks.positive(name, number) if name == "omega" else checks.number(name, number, 0)
     size = ((steps + 1) * n * (9 * lanes + 16)) + 48 * max(lanes, WIDTH) * n * (n + model.forms.longest_lag)
     checks.fits_in_memory("this simulation", size, "ask for fewer steps or runs")
     first = _spread("start", start, (lanes, n))
@@ -148,8 +148,7 @@ def simulate(
     state["key"].write(keys([seed + lane for lane in range(lanes)]))
     values, held = np.empty((lanes, steps + 1, n)), np.zeros((lanes, steps + 1, n), bool)
     values[:, 0], held[:, 1:] = first, ~np.isnan(hands)
-    constants = {name: Lanes.holding(each, np.float64) for name, each in rows.items()}
-    fields = (dynamics_fields(model, n, lanes, np.float64), hidden_truth.fields(), constants, state)
+    fields = (dynamics_fields(model, n, lanes, np.float64), hidden_truth.fields(), _constants(model, **numbers), state)
     program = Program(_simulate, (int, int, int, float, float, float), lanes, fields, steps * n * (40 + n))
     arguments = steps, _spread("means", means, (steps, n)), hands, values
     if model.features:
@@ -166,9 +165,16 @@ def simulate(
     return trajectory
 
 
+@lru_cache(maxsize=16)
+def _constants(model: OUModel, **numbers: Any) -> dict[str, Lanes]:
+    """The rows that all runs share, with these `numbers` in place of the model's."""
+    rows = dynamics_rows(model, LaneSettings(model, 1).current) | {name: [each] for name, each in numbers.items()}
+    return {name: Lanes.holding(each, np.float64) for name, each in rows.items()}
+
+
 def _spread(name: str, value: ArrayLike, shape: tuple[int, ...], gaps: bool = False) -> NDArray[np.float64]:
     array = checks.array(name, value, gaps)
     try:
-        return np.ascontiguousarray(np.broadcast_to(array, shape))
+        return np.ascontiguousarray(np.broadcast_to(array, shape)) if array.ndim else np.full(shape, array)
     except ValueError:
         raise ValueError(f"{name} has shape {array.shape}, which does not fit {shape}") from None
