@@ -1,6 +1,8 @@
 """What every command shares: one-line errors, `--set`, progress and tables."""
 
+import atexit
 import codecs
+import gc
 import io
 import json
 import re
@@ -42,6 +44,7 @@ def new_app(summary: str | None = None) -> typer.Typer:
 
 def run(app: typer.Typer, name: str) -> None:
     """Run a command line. A user's mistake ends it with one line and no traceback."""
+    atexit.register(gc.freeze)  # or Python would search all that was imported for cycles, just before it ends
     codecs.register_error("ouenvs", _spell_out)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # once redirected, Windows gives it a code page with few signs
