@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ouenvs._simd.compiler import jit
 from ouenvs.buckle.infer import infer_stream
 from ouenvs.buckle.learner import Floats, Learner, checked_streams
+from ouenvs.buckle.streams import CELL_CAUSE, CELL_EFFECT, cell_of
 
 
 @dataclass(frozen=True)
@@ -91,8 +92,12 @@ def causal_support(cause: ArrayLike, effect: ArrayLike) -> Floats:
         (...) the log likelihood ratio, in nats, of a generative link to none.
     """
     causes, effects = checked_streams(cause, effect)
-    support = np.empty(causes.shape[:-1])
-    for lane in np.ndindex(support.shape):
-        none, generative, _ = infer_stream(causes[lane], effects[lane], hidden_rate=1.0).log_evidence
-        support[lane] = generative - none
-    return support[()]
+    cells = cell_of(causes, effects)
+    tables = np.stack([(cells == cell).sum(-1) for cell in range(4)], -1)
+    distinct, places = np.unique(tables.reshape(-1, 4), return_inverse=True, axis=0)  # the order does not matter
+    support = np.empty(len(distinct))
+    for place, table in enumerate(distinct):
+        stream = CELL_CAUSE.repeat(table), CELL_EFFECT.repeat(table)
+        none, generative, _ = infer_stream(*stream, hidden_rate=1.0).log_evidence
+        support[place] = generative - none
+    return support[places].reshape(causes.shape[:-1])[()]
