@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ouenvs import checks
 from ouenvs._simd.functions import IMPOSSIBLE
-from ouenvs._simd.state import Field, Lanes, Scratch, Table, tile_count
+from ouenvs._simd.state import Field, Lanes, Notes, Scratch, Table, tile_count
 from ouenvs._simd.vectors import WIDTH
 from ouenvs.buckle.grid import KINDS, STRUCTURES, Worlds, log_chances, node_count, worlds
 from ouenvs.buckle.infer import StreamPosterior, named_observer
@@ -120,8 +120,8 @@ class StreamObserver(Observer):
             "is_carried": Lanes(lanes, machines, bool),
             "belief": self._belief,
             "log_structure": self._log_structure,
-            "trial": Scratch(2, np.int32),
-            "kinds": Scratch(1, np.int64),
+            "trial": Scratch(2, np.int32),  # its machine and its kind
+            "kinds": Notes(KINDS, np.int64),
             "logs": Scratch(rows.max(), self._dtype),
             "weights": Scratch(rows.max()),
             "sums": Scratch(3 * 4),

@@ -41,9 +41,9 @@ def _count(o: Any, counts: Numbers, kind: int) -> None:
 @inline
 def _list_kinds(o: Any, counts: Numbers) -> tuple[int, int]:
     """Put the kinds that occurred first in `o.kinds`. Returns how many there are, and the number of trials."""
-    kinds, listed, trials = as_numbers(o.kinds), 0, 0.0
+    listed, trials = 0, 0.0
     for kind in range(KINDS):
-        kinds[listed] = kind
+        o.kinds[listed] = kind
         listed, trials = listed + (counts[kind * WIDTH] > 0), trials + counts[kind * WIDTH]
     return listed, int(trials)
 
@@ -51,7 +51,7 @@ def _list_kinds(o: Any, counts: Numbers) -> tuple[int, int]:
 @inline
 def _rebuild(o: Any, weights: Rows, first: int, last: int, log_chances: Rows, counts: Numbers, listed: int) -> Any:
     """Weights ∝ prior × Π chance ^ count, on these rows of nodes. Returns the log of what they were divided by."""
-    kinds, log_prior = as_numbers(o.kinds), as_rows(o.log_prior)
+    kinds, log_prior = o.kinds, as_rows(o.log_prior)
     peaks = log_prior[first] + IMPOSSIBLE
     for row in range(first, last):
         logs = log_prior[row]

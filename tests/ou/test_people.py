@@ -241,3 +241,9 @@ def test_a_linear_model_averages_its_draws_in_each_step(sigma):
             z = (after[:, [effect]] - draws.keep * before[:, [effect]] - pushes) / draws.sigma
             expected = log_softmax(np.nansum(logsumexp(-z * z / 2 - np.log(draws.sigma), -1), -1))
             np.testing.assert_allclose(posterior.log_factors[effect], expected, rtol=1e-4, atol=2e-3)
+
+
+def test_episodes_without_evidence_leave_a_linear_model_at_its_prior():
+    held = [Episode("", {"values": np.ones((rows, 3)), "held": np.ones((rows, 3), bool)}) for rows in (1, 5)]
+    for posterior in LinearModel("states", 0.9, 0.1, 6).posteriors(held):
+        np.testing.assert_allclose(np.exp(posterior.log_factors), 1 / 9)

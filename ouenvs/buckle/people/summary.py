@@ -42,10 +42,9 @@ class StreamTables(Tables):
                 stream | {"question": KINDS[0], "step": step + 1, "kind": CELLS[cells[step]], "judged": ratings[step]}
             )
         for name in _STRENGTHS:
-            judged = np.ravel(episode.judged.get(name, []))
-            for machine, (answer, truth) in enumerate(
-                np.broadcast(judged, np.ravel(episode.truth.get(name, np.nan))) if judged.size else ()
-            ):
+            if not (judged := np.ravel(episode.judged.get(name, []))).size:
+                continue
+            for machine, (answer, truth) in enumerate(np.broadcast(judged, np.ravel(episode.truth.get(name, np.nan)))):
                 row = stream | {"question": name, "judged": answer, "truth": truth}
                 rows.append(row | {"machine": machine} if judged.size > 1 else row)
         return rows

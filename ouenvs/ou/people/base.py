@@ -62,7 +62,7 @@ class NetworkModel(PersonModel):
 
 def by_world(episodes: Iterable[Episode]) -> Iterator[tuple[OUModel, list[Episode]]]:
     """Runs of episodes that were recorded with the same arguments, each with its model."""
-    for _, run in groupby(episodes, lambda episode: (episode.arguments, episode.steps["values"].shape[1])):
+    for _, run in groupby(episodes, lambda episode: (repr(episode.arguments), episode.steps["values"].shape[1])):
         alike = list(run)
         yield OUModel.from_episode(alike[0]), alike
 

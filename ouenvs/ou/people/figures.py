@@ -13,7 +13,7 @@ from ouenvs.fitting.style import BLUE, GREY, SIGN_COLOURS, figure
 from ouenvs.fitting.summary import Summary
 from ouenvs.ou.people.summary import KINDS
 
-_MOST_NETWORKS, _MOST_FACTORS = 24, 3
+_MOST_NETWORKS, _MOST_FACTORS, _MOST_HOLDS = 24, 3, 6
 _TRULY = {1: "Truly regular", 0: "Truly absent", -1: "Truly inverse"}
 
 
@@ -63,10 +63,9 @@ def plot_accuracy(path: Path, summary: Summary) -> None:
         bars(kinds, {"": means(summary.judgments, "correct", "kind", KINDS)}, xlabel="True link", **shares)
         by_size = means(trials, "graph_right", "true_links")
         bars(sizes, {"": by_size}, xlabel="Links in the network", ylabel="Whole graph right", ylim=(0, 1.02))
-        for axes, name in zip(
-            parts[-1].subplots(1, len(groups), squeeze=False)[0] if groups else [], groups, strict=True
-        ):
-            bars(axes, {"": means(trials, "links_right", name)}, xlabel=name, **shares)
+        if groups:
+            for axes, name in zip(parts[1].subplots(1, len(groups), squeeze=False)[0], groups, strict=True):
+                bars(axes, {"": means(trials, "links_right", name)}, xlabel=name, **shares)
 
 
 def plot_interventions(path: Path, summary: Summary) -> None:
@@ -82,10 +81,8 @@ def plot_interventions(path: Path, summary: Summary) -> None:
         variables.bar(counts.index, counts, color=GREY)
         variables.set(xlabel="Variable", ylabel="Holds")
         if has_gains:
-            early, names = (
-                holds[holds["intervention"] <= 6],
-                {"best": "Best", "expected": "Theirs", "watching": "Watching"},
-            )
+            early = holds[holds["intervention"] <= _MOST_HOLDS]
+            names = {"best": "Best", "expected": "Theirs", "watching": "Watching"}
             tables = {label: means(early, f"{name}_gain", "intervention") for name, label in names.items()}
             observer = holds["observer"].dropna().iloc[0]
             bars(gains, tables, xlabel="Hold in its trial", ylabel=f"Expected bits, {observer} observer")

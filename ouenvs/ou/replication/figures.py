@@ -41,9 +41,8 @@ def plot_dynamics(path: Path) -> None:
         ("H  Four links, left alone", PAPER_NETWORKS[-1], {"steps": 450}),
     ]
     with figure(path, 11, 5, "The dynamics of OU networks") as drawn:
-        for seed, (axes, (title, theta, options)) in enumerate(
-            zip(drawn.subplots(2, 4, sharey=True).flat, panels, strict=True)
-        ):
+        grid = drawn.subplots(2, 4, sharey=True).flat
+        for seed, (axes, (title, theta, options)) in enumerate(zip(grid, panels, strict=True)):
             values = simulate(theta, **{"steps": 100, "seed": seed} | options).values  # type: ignore[arg-type]
             for name, line, series in zip("XYZ", ("-", ":", "--"), values.T, strict=False):
                 axes.plot(series, line, label=name, lw=1.2)
