@@ -27,7 +27,7 @@ from ouenvs.ou.series_likelihood import log_likelihoods_of_each
 from ouenvs.recording.episode import Episode, Recording
 
 MOST_VARIABLES = 6
-_BATCH = 150  # episodes that are weighed at once
+_BATCH = 400  # episodes that are weighed at once
 _LINEAR = {
     f"{family}-{representation}": (representation, family == "granger")
     for family in ("granger", "lagged")
