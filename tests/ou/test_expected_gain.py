@@ -50,6 +50,15 @@ def test_an_observer_in_numpy_has_the_gains_of_the_compiled_one():
         np.testing.assert_allclose(found, np.broadcast_to(expected, found.shape), atol=2e-3)
 
 
+def test_a_tie_goes_to_the_longer_move():
+    env = gym.make_vec("OUIntervene-v0", 200, observer="local").unwrapped
+    start = np.random.default_rng(0).choice([-1, 1], (200, 3)) * np.linspace(3, 30, 200)[:, None]
+    env.reset(seed=0, options={"values": start})
+    up, down = ouenvs.ExpectedGain(env.observer).outlook().scores[:-1].reshape(3, 2, -1).swapaxes(0, 1)
+    np.testing.assert_allclose(up, down, rtol=1e-4)
+    np.testing.assert_array_equal(up > down, start.T < 0)
+
+
 def test_some_lanes_are_as_among_all_and_new_arguments_count():
     env = after_some_steps(50, holdable=[0, 2])
     gain, lanes = ouenvs.ExpectedGain(env.observer), np.array([49, 3])

@@ -25,6 +25,8 @@ from ouenvs.ou.live import LiveObserver
 
 _SHAPE = ("n", "slots", "size", "factors", "columns", "abreast", "blocks", "effects", "causes", "depth", "link_count")
 _ARGUMENTS = (bool, np.float32, int, np.float32, np.float32)
+# Breaks ties. To the local observer up and down are often worth the same, but holds that all go one way mislead it.
+_FOR_LONG_MOVES = 1e-5
 _NO_HOLDS = np.zeros(1, np.float32)
 
 
@@ -160,7 +162,8 @@ def _next_step(g: Any, block: int, stride: float, limit: float) -> None:
         for down in range(2):
             shift = clip(floats(limit * (1 - 2 * down)), value - step, value + step) - g.inputs[slot]
             moved = unsure + shift * (2 * along + shift * variance)
-            g.found[down] = _nats(g, moved, aim + g.omega[0] * mean[slot] * shift) - base
+            change = _nats(g, moved, aim + g.omega[0] * mean[slot] * shift) - base
+            g.found[down] = change * (1 + _FOR_LONG_MOVES * abs(shift))
         g.found[2], g.found[3], g.found[4] = mean[slot], variance, along / np.sqrt(variance * unsure + 1e-9)
         for place in range(places):
             found, link = in_block(g, g.found, place), (first + place) * g.slots + slot
