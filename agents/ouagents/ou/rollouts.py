@@ -26,7 +26,7 @@ class RolloutPlanner(Greedy):
     is left. All moves meet the same networks and the same noise.
     """
 
-    def __init__(self, env: AnyEnv, seed: int | None = 0, candidates: int = 3, futures: int = 128) -> None:
+    def __init__(self, env: AnyEnv, seed: int | None = 0, candidates: int = 3, futures: int = 176) -> None:
         super().__init__(env, seed)
         self.candidates, self.futures = candidates, futures
         self.hypotheses = self.own_observer(fewest_lanes(env)).hypotheses
