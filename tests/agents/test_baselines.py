@@ -52,13 +52,17 @@ def test_each_id_with_a_paced_greedy_and_something_to_gain_is_tuned():
     ("env_id", "episodes", "arguments"),
     [
         ("OUDiscoverRemote-v0", 48, {"max_episode_steps": 100}),
-        ("OUTeach-v0", 48, {}),
         ("OUControlWide-v0", 24, {"horizon": 100}),
     ],
 )
 def test_the_planner_beats_paced_greedy_where_looking_ahead_pays(env_id, episodes, arguments):
     summary = ouagents.compare(env_id, ["paced-greedy", "planner"], episodes, **arguments).summary()
     assert summary[1]["return"] > summary[0]["return"] + 0.3
+
+
+def test_the_planner_does_not_mislead_the_local_observer_as_greedy_does():
+    greedy, planner = ouagents.compare("OUTeach-v0", ["greedy", "planner"], 100).summary()
+    assert 0.6 < greedy["graph_accuracy"] < 0.9 < planner["graph_accuracy"]
 
 
 def test_the_planner_is_quicker_with_a_second_hand():

@@ -47,8 +47,8 @@ sys.modules["torch"] = sys.modules["stable_baselines3"] = None
 import gymnasium as gym, ouagents, pickle
 envs = [gym.make(env_id) for env_id in {IDS}]
 seen = [env.reset(seed=0)[0] for env in envs]
-for env in envs:  # numba reads its own cache with pickle
-    env.unwrapped.new_observer(observer=env.unwrapped.arguments["observer"]).program.run
+for env, obs in zip(envs, seen):  # numba reads its own cache with pickle
+    ouagents.load_policy("ppo", env).predict(obs)
 pickle.load = pickle.loads = pickle.Unpickler = None
 for env, obs in zip(envs, seen):
     print(ouagents.load_policy("ppo", env).predict(obs)[0] in env.action_space)

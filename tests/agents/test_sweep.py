@@ -143,10 +143,8 @@ def test_a_version_1_sweep_of_scripted_policies_is_finished(tmp_path):
     shutil.copytree(HERE / "scripted_sweep_v1", tmp_path, dirs_exist_ok=True)
     runs = plan("OUDiscover-v0", [0, 1], {"sigma": [3]}, {}, "ppo", ["greedy"], 5)
     assert [run.seed for run in missing(runs, tmp_path)] == [1]
-    assert (
-        run_sweep(runs[:1], tmp_path)[0]["steps"]
-        == ouagents.evaluate("OUDiscover-v0", "greedy", 5, sigma=3)["steps"].mean()
-    )
+    stored = json.loads((HERE / "scripted_sweep_v1" / runs[0].name / "result.json").read_text())["figures"]
+    assert run_sweep(runs[:1], tmp_path)[0].items() >= stored.items()
 
 
 def test_a_folder_that_is_not_free_is_refused(tmp_path):
