@@ -213,7 +213,8 @@ _mask_name = cache("_{}".format)
 
 def same_step_info(last: Info, first: Info, final_obs: Array, ended: NDArray[np.bool_]) -> Info:
     """The info of a step in which the `ended` lanes went on to begin new episodes. Neither argument has masks."""
-    finals, mask = np.empty(len(ended), object), ended.copy()  # an empty array of objects holds None
+    merged = {key: np.where(ended, first[key].T, value.T).T for key, value in last.items()}
+    finals = np.empty(len(ended), object)  # it holds None
     finals[ended] = np.fromiter(final_obs, object, len(final_obs))
-    merged = masked({key: np.where(ended, first[key].T, value.T).T for key, value in last.items()}, ended | True, False)
-    return merged | {"final_obs": finals, "final_info": masked(last, ended), "_final_obs": mask, "_final_info": mask}
+    ends = {"final_obs": finals, "final_info": masked(last, ended)}
+    return masked(merged, np.ones_like(ended), fill=False) | masked(ends, ended, fill=False)
