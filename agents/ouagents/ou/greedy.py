@@ -64,6 +64,7 @@ class Greedy(Explorer):
         super().__init__(env, seed)
         observer = self.own_observer(fewest_lanes(env), by_effect=True)
         Lookahead(self, observer)  # refuses a world that is too large
+        self.hypotheses = observer.hypotheses
         self.asks_judge = bool(self.answers) and not self.settings.hidden  # one observer then serves both ends
         settings, moves = self.settings, np.arange(2 * self.n + 1)[:, None]
         self.holds_at_bounds = np.where(moves < 2 * self.n, moves // 2, -1), 1 - 2 * (moves % 2)

@@ -11,7 +11,7 @@ from ouagents.environments import AnyEnv
 from ouagents.ou.greedy import Greedy
 from ouagents.ou.sliders import JUMP, SliderReader, choose, lanes_last, reach
 from ouagents.policies.policy import Array, Memory
-from ouagents.policies.scripted import ALL, Lanes, fewest_lanes, of_lanes
+from ouagents.policies.scripted import ALL, Lanes, of_lanes
 
 _IMAGINED_CONFIGURATIONS = 170_000  # in one batch of futures: enough for two threads, few enough to stay in cache
 _DEPTH = 5  # steps in a future, with a hand that jumps
@@ -29,7 +29,6 @@ class RolloutPlanner(Greedy):
     def __init__(self, env: AnyEnv, seed: int | None = 0, candidates: int = 3, futures: int = 176) -> None:
         super().__init__(env, seed)
         self.candidates, self.futures = candidates, futures
-        self.hypotheses = self.own_observer(fewest_lanes(env)).hypotheses
         each = candidates * futures * self.hypotheses.size * len(self.hypotheses.effects)
         self.group = max(1, min(_IMAGINED_CONFIGURATIONS // each, getattr(self.env, "num_envs", 1)))
         model = vars(self.hypotheses.model) | {"observer": self.hypotheses.observer}
