@@ -145,7 +145,7 @@ class Forecaster:
             np.broadcast_to(each := options_of(model, current, name), (self._observer.lanes, each.shape[1]))[lanes]
             for name in ("omega", "sigma")
         )
-        self._lane_hands = getattr(current, "hands", np.ones(self._observer.lanes))[lanes]
+        self._lane_hands = current.hands[lanes]
         bound, omega = current.bound[lanes], np.minimum(omegas[:, 0], 1)
         self._numbers = numbers = np.empty((len(logs), self._number_count), np.float32)
         single = {
