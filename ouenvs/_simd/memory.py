@@ -130,7 +130,7 @@ def _first(builder: Any, count: Any) -> Any:
     return builder.icmp_signed("<", indices(range(WIDTH)), spread)
 
 
-def _is_whole(builder: Any, count: Any) -> Any:
+def _whole_or_partial(builder: Any, count: Any) -> Any:
     """Whole rows are moved without a mask, since a masked store is many times slower without AVX-512."""
     return builder.if_else(builder.icmp_signed(">=", count, count.type(WIDTH)), likely=True)
 
@@ -139,7 +139,7 @@ def _load_first(builder: Any, address: Any, count: Any) -> Any:
     address = _row_address(builder, address)
     shape = address.type.pointee
     row = cgutils.alloca_once(builder, shape)
-    with _is_whole(builder, count) as (whole, partial):
+    with _whole_or_partial(builder, count) as (whole, partial):
         with whole:
             builder.store(builder.load(address, align=1), row)
         with partial:
@@ -150,7 +150,7 @@ def _load_first(builder: Any, address: Any, count: Any) -> Any:
 
 def _store_first(builder: Any, address: Any, count: Any, row: Any) -> None:
     address = _row_address(builder, address)
-    with _is_whole(builder, count) as (whole, partial):
+    with _whole_or_partial(builder, count) as (whole, partial):
         with whole:
             builder.store(row, address, align=1)
         with partial:

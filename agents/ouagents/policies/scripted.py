@@ -90,11 +90,8 @@ def largest_batch(env: AnyEnv) -> int:
         with suppress(ValueError):  # a policy may keep one of its own, unless it would be too large
             observers.append(Reader(env).own_observer(1))
     weights = [math.prod(np.shape(each.prior())[-2:]) for each in observers]
-    return int(
-        np.clip(
-            _MOST_WEIGHTS // max([*weights, 3 * base.task.truth()[0].size]), 1 if base.observer else 16, _MOST_LANES
-        )
-    )
+    largest = max([*weights, 3 * base.task.truth()[0].size])
+    return int(np.clip(_MOST_WEIGHTS // largest, 1 if base.observer else 16, _MOST_LANES))
 
 
 def of_lanes(argument: Any, lanes: Lanes = ALL, axes: int = 0) -> Any:

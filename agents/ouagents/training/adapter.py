@@ -160,11 +160,8 @@ class BatchVecEnv(VecEnv):
         """Begin anew where episodes ended. Gives all observations, and those lanes' last ones and first infos."""
         if self._is_bare:
             finals, info = obs[ended], self.env.restart(obs)
-            return (
-                obs,
-                finals,
-                _by_lane({key: value[ended] for key, value in info.items() if self._passes_info}, len(ended)),
-            )
+            firsts = {key: value[ended] for key, value in info.items()} if self._passes_info else {}
+            return obs, finals, _by_lane(firsts, len(ended))
         obs, finals = each_array(np.copy, obs), [_of_lane(obs, lane) for lane in ended]
         new, infos = self._begin(done.copy(), None, {})
         each_array(lambda old, first: old.__setitem__(ended, first[ended]), obs, new)
