@@ -46,11 +46,14 @@ class _PointerModel(models.PrimitiveModel):
         super().__init__(manager, pointer, manager.lookup(pointer.dtype).get_data_type().as_pointer())
 
 
+def array_data(builder: Any, array: Any, kind: Any) -> Any:
+    """Emit NumPy's `PyArray_DATA`: an ndarray's address is the first field after the object's head."""
+    return builder.load(builder.bitcast(cgutils.pointer_add(builder, array, object.__basicsize__), kind.as_pointer()))
+
+
 @unbox(PointerType)
 def _unbox_array(pointer: PointerType, array: Any, c: Any) -> Any:
-    """Take an ndarray's data as NumPy's `PyArray_DATA` does: it is the first field after the object's head."""
-    field = cgutils.pointer_add(c.builder, array, object.__basicsize__)
-    return NativeValue(c.builder.load(c.builder.bitcast(field, c.context.get_value_type(pointer).as_pointer())))
+    return NativeValue(array_data(c.builder, array, c.context.get_value_type(pointer)))
 
 
 def _row_address(builder: Any, address: Any) -> Any:
