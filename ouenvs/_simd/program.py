@@ -22,11 +22,10 @@ from numpy.typing import NDArray
 from ouenvs._simd.compiler import jit
 from ouenvs._simd.memory import PointerType
 from ouenvs._simd.state import Baked, Field, Lanes, Notes, Scratch, Table, aligned_zeros, tile_count
-from ouenvs._simd.threads import Crew, shares
+from ouenvs._simd.threads import PIECE_FIELDS, Crew, Stage, piece_count, thread_count
 from ouenvs._simd.vectors import WIDTH
 
 _MOST_STACK_ROWS = 64
-_FIRST, _LAST = 2, 3  # where every header has these fields
 
 
 # For each field: its name, its numba type, and what is baked into the code in place of a look at the header. That is
@@ -98,7 +97,8 @@ def _baked_value(context: Any, builder: Any, kind: Any, baked: Any) -> Any:
 def at(_: Any, header: Any, tile: Any) -> Any:
     """A program's fields by name, with each `Lanes` narrowed to the rows of one tile.
 
-    Beside the program's own there are `lanes`, this thread's number `worker`, and its tiles `first` to `last`.
+    Beside the program's own there are `lanes`, and for this call the number of its `piece` of the batch, the tiles
+    `first` to `last` in that, and `only_checks`.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -138,16 +138,19 @@ def _kind(field: Field) -> Any:
 
 
 @cache
-def _compiled(kernel: FunctionType, fields: Layout, arguments: tuple[Any, ...]) -> Any:
-    """The kernel's C entry point, which takes arrays on trust and so skips numba's dispatch."""
+def _compiled(kernel: FunctionType, fields: Layout, arguments: tuple[Any, ...]) -> tuple[Any, int, Any]:
+    """The kernel's entry point for Python, its address for compiled code, and the owner of both.
+
+    The entry point takes arrays on trust, and so skips numba's dispatch.
+    """
     header = _HeaderType(fields)
     # A copy with a name of its own gets cache files of its own, which processes can write side by side.
     copy = FunctionType(kernel.__code__, kernel.__globals__, closure=kernel.__closure__)
     copy.__qualname__ = f"{kernel.__name__}_{header.name}"
     dispatcher: Any = jit(copy)
-    return dispatcher.compile(
-        (header, *(types.int64 if a is int else _pointer(np.dtype(a)) for a in arguments))
-    ), dispatcher
+    dispatcher.compile((header, *(types.int64 if a is int else _pointer(np.dtype(a)) for a in arguments)))
+    (build,) = dispatcher.overloads.values()
+    return build.entry_point, build.library.get_pointer_to_function(build.fndesc.llvm_func_name), dispatcher
 
 
 class Program:
@@ -160,6 +163,9 @@ class Program:
     `baked` names integers and integer tables to compile in as constants; scratch rows then go on the stack. Short
     loops unroll and their rows stay in registers, at the price of a build for each set of values. Results are the
     same to the last bit.
+
+    A kernel that `may_refuse` returns false if the arguments are unfit for its tiles, and else true. With
+    `only_checks` it does no more than that. So `run` either runs all tiles and returns true, or runs none.
     """
 
     def __init__(
@@ -170,44 +176,51 @@ class Program:
         fields: Iterable[Mapping[str, Field]],
         tile_cost: float,
         baked: tuple[str, ...] = (),
+        may_refuse: bool = False,
     ) -> None:
-        self.baked = baked
+        self.baked, self.may_refuse = baked, may_refuse
         self.kernel, self.arguments, self.lanes = kernel, arguments, lanes
-        self.fields: dict[str, Field] = {"lanes": lanes, "worker": 0, "first": 0, "last": 0}
+        self.fields: dict[str, Field] = {**dict.fromkeys(PIECE_FIELDS, 0), "last": tile_count(lanes), "lanes": lanes}
         for group in fields:
             if repeated := group.keys() & self.fields.keys():
                 raise ValueError(f"a kernel cannot have two fields named {repeated.pop()!r}")
             self.fields |= group
-        self._bound: list[Any] = []
-        self.tile_cost, self.shares = tile_cost, shares(tile_count(lanes), tile_cost)
+        self._bound: list[tuple[NDArray[np.int64], dict[str, Any]]] = []  # headers, and the arrays that they point to
+        self.work = tile_count(lanes), tile_cost
+        self.threads = thread_count(*self.work)
+        self.pieces = piece_count(*self.work, self.threads)
 
     @cached_property
     def run(self) -> Callable[..., Any]:
         """The bound kernel. It is compiled, or read from the cache, when first asked for."""
-        parts = self.parts(self.shares)
-        return parts[0] if len(parts) == 1 else Crew(parts)
+        if self.threads > 1:
+            return Crew([self.stage(self.threads)], *self.work, self.pieces, self.may_refuse)
+        call: Any = partial(self._build()[0], self._new_header())
+        call.bound = self._bound  # the header's addresses hold for as long as it can be called
+        return call
 
-    def parts(self, tiles: list[range]) -> list[Callable[..., Any]]:
-        """The kernel, bound to each thread's tiles."""
-        parts: list[Callable[..., Any]] = []
-        for worker, share in enumerate(tiles):
-            fields = self.fields | {"worker": worker, "first": share.start, "last": share.stop}
-            layout = tuple((name, _kind(field), self._baked(name, field)) for name, field in fields.items())
-            arrays = {name: array for name, field in fields.items() if (array := _array(field)) is not None}
-            header = np.array([_words(field, arrays.get(name)) for name, field in fields.items()], np.int64)
-            part: Any = partial(_compiled(self.kernel, layout, self.arguments)[0], header)
-            part.arrays = arrays  # the header's addresses hold for as long as it can be called
-            parts.append(part)
-        self._bound += parts
-        return parts
+    def stage(self, threads: int) -> Stage:
+        """The kernel, for a crew of this many threads."""
+        return Stage(self._build()[1], len(self.arguments), [self._new_header() for _ in range(threads)], self._bound)
+
+    def _build(self) -> tuple[Any, int, Any]:
+        layout = tuple((name, _kind(field), self._baked(name, field)) for name, field in self.fields.items())
+        return _compiled(self.kernel, layout, self.arguments)
+
+    def _new_header(self) -> NDArray[np.int64]:
+        """One for a thread, with scratch rows of its own."""
+        arrays = {name: _array(field) for name, field in self.fields.items()}
+        header = np.array([_words(field, arrays[name]) for name, field in self.fields.items()], np.int64)
+        self._bound.append((header, arrays))
+        return header
 
     def replace(self, fields: Mapping[str, Field]) -> None:
         """Give fields that are not baked new values of the same types, with no new build."""
         for name, field in fields.items():
             self.fields[name], place = field, list(self.fields).index(name)
-            for part in self._bound:
-                part.arrays[name] = _array(field)
-                part.args[0][place] = _words(field, part.arrays[name])
+            for header, arrays in self._bound:
+                arrays[name] = _array(field)
+                header[place] = _words(field, arrays[name])
 
     def _baked(self, name: str, field: Field) -> Any:
         if isinstance(field, Scratch):
@@ -221,34 +234,20 @@ class Program:
 
 
 class Relay:
-    """Two programs over one batch. Each thread takes its tiles through both, while they are in its cache."""
+    """Two programs over one batch. A thread takes a piece through both, while it is in its cache."""
 
     def __init__(self, first: Program, second: Program) -> None:
-        self.programs = first, second
-        self.work = tile_count(first.lanes), first.tile_cost + second.tile_cost
+        self.programs, self.work = (first, second), (first.work[0], first.work[1] + second.work[1])
+        self.threads = thread_count(*self.work)
 
     @cached_property
-    def run(self) -> Callable[..., Any]:
-        """Takes a tuple of arguments for each. The second runs only if the first returns true, and that is returned."""
-        pairs = list(zip(*(program.parts(shares(*self.work)) for program in self.programs), strict=True))
-        calls = [partial(_one_after_the_other, *pair) for pair in pairs]
-        return calls[0] if len(calls) == 1 else Crew(calls, *self.work, partial(_assign, pairs))
+    def run(self) -> Callable[..., bool]:
+        """Takes the arguments of both. The first may refuse, and then neither runs."""
+        stages = [program.stage(self.threads) for program in self.programs]
+        return Crew(stages, *self.work, piece_count(*self.work, self.threads), self.programs[0].may_refuse)
 
     def __getstate__(self) -> dict[str, Any]:
         return _unbound(self)
-
-
-def _one_after_the_other(first: Any, second: Any, first_args: tuple[Any, ...], second_args: tuple[Any, ...]) -> bool:
-    if succeeded := first(*first_args):
-        second(*second_args)
-    return succeeded
-
-
-def _assign(parts_by_thread: list[tuple[Any, ...]], tiles: list[range]) -> None:
-    for parts, share in zip(parts_by_thread, tiles, strict=True):
-        for part in parts:
-            header = part.args[0]
-            header[_FIRST, 0], header[_LAST, 0] = share.start, share.stop
 
 
 def _unbound(runner: Program | Relay) -> dict[str, Any]:

@@ -108,7 +108,8 @@ class Task:
         }
         fields = [self.shared.fields(), clock, *self._fields(), self._adjustable_fields()]
         cost = self._tile_cost + 3 * self.action_size
-        self.program = Program(type(self)._kernel, task_kernel.ARGUMENTS, lanes, fields, cost, self._baked)
+        kernel = type(self)._kernel
+        self.program = Program(kernel, task_kernel.ARGUMENTS, lanes, fields, cost, self._baked, may_refuse=True)
         self.setup()
         self.numpy_rules = NumpyRules(self) if self._needs_numpy() else None
         for name, size in ({} if self.numpy_rules is None else self.numpy_rules.part_sizes).items():

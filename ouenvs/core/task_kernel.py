@@ -40,8 +40,11 @@ def task_kernel(begin: Callable[..., Any], advance: Callable[..., Any], show: Ca
         flags: Numbers,  # (flag_count, lanes)
     ) -> bool:
         batch = at(header, 0)
-        if order == STEP and has_nan(actions, batch.lanes * batch.action_size):
+        first, last = batch.first * WIDTH, min(batch.last * WIDTH, batch.lanes)
+        if order == STEP and has_nan(actions + first * batch.action_size, (last - first) * batch.action_size):
             return False
+        if batch.only_checks:
+            return True
         for tile in range(batch.first, batch.last):
             task, start = at(header, tile), tile * WIDTH
             count = min(WIDTH, task.lanes - start)

@@ -54,7 +54,8 @@ class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
         self.autoreset_mode, self.metadata = autoreset_mode, self.metadata | {"autoreset_mode": autoreset_mode}
         self._build(name, lanes, limit, render_mode, arguments)
         is_compiled = self.observer and self.observer.runner is self.observer.program and not self.task.numpy_rules
-        self._relay = Relay(self.task.program, self.observer.program) if self.observer and is_compiled else None
+        relay = Relay(self.task.program, self.observer.program) if self.observer and is_compiled else None
+        self._relay = relay if relay and relay.threads > 1 else None
         self.single_observation_space, self.single_action_space = self._observation_box, self._action_box
         self.observation_space = batch_space(self._observation_box, lanes)
         self.action_space = batch_space(self._action_box, lanes)
@@ -130,7 +131,7 @@ class TaskVectorEnv(BaseEnv, gym.vector.VectorEnv):
         self._obstacle = INTERRUPTED
         if self._changes_wait:
             self._adjust((task._chosen if order == RESET else task.shared.ended).flat)
-        if not (self._runner.run(*args) if self._relay is None else self._relay.run(args, (order, obs, scores, ends))):
+        if not (self._runner.run(*args) if self._relay is None else self._relay.run(*args, order, obs, scores, ends)):
             self._obstacle = ""
             raise nan_error(actions)
         info = (task.numpy_rules and dict(task.numpy_rules.evidence)) or task._info(numbers, flags)

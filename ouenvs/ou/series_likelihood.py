@@ -38,7 +38,8 @@ def log_likelihoods(
         rows, constant = _summarised(steps, space, draws)
         if len(rows):
             program = _program(_sum_steps, space, draws, rows, len(group))
-            out = np.empty((len(program.shares), len(group), space.size))
+            program.pieces = program.threads  # each has sums of its own
+            out = np.empty((program.pieces, len(group), space.size))
             program.run(out)
             totals[group] = out.sum(0) + constant
     return totals
@@ -190,4 +191,4 @@ def _sum_steps(header: Any, out: Numbers) -> None:
             for k in range(m.size):
                 m.sums[k] += where(live, m.log_likelihood[k], 0.0)
         for k in range(m.size):
-            out[(m.worker * m.factors + factor) * m.size + k] = lane_sum(m.sums[k])
+            out[(m.piece * m.factors + factor) * m.size + k] = lane_sum(m.sums[k])

@@ -44,7 +44,9 @@ def test_each_lane_equals_an_env_that_was_made_with_its_values(env_id, fixed, va
         native.set_attr(name, values * (lanes // 3))
     actions = random_actions(native, 40)
     same(play_vector(native, actions, 3), play_vector(sync, actions, 3))
-    assert native._relay is not None or native.observer is None
+    if native.observer is not None:  # it is all still compiled
+        assert native.observer.runner is native.observer.program
+        assert native.task.numpy_rules is None
     for name in varied:
         assert native.get_attr(name) == sync.get_attr(name) == tuple(varied[name] * (lanes // 3))
 

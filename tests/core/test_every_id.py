@@ -108,13 +108,19 @@ def test_the_wrappers_equal_the_arguments(env_id, mode):
 
 
 def test_threads_change_nothing(env_id, monkeypatch):
-    monkeypatch.setattr(threads, "_NANOSECONDS_PER_THREAD", 1)
+    for cost in ("_HANDOVER", "_WAKING", "_PIECE"):
+        monkeypatch.setattr(threads, cost, 1)
     results = []
     for count in (1, 3):
         monkeypatch.setenv("OUENVS_THREADS", str(count))
         env = gym.make_vec(env_id, 70, autoreset_mode="SameStep", **short(env_id))
-        assert len(env.task.program.shares) == count
-        results.append(play_vector(env, random_actions(env, 25), 0))
+        assert env.task.program.threads == count
+        actions = random_actions(env, 25)
+        results.append(play_vector(env, actions[:5], 0))
+        for lane in (0, 40, 69) if count > 1 else ():  # one NaN keeps every thread from stepping
+            with pytest.raises(ValueError, match=rf"NaN at index \[{lane}, "):
+                env.step(np.where(np.arange(70)[:, None] == lane, np.nan, actions[5]))
+        results[-1] += play_vector(env, actions[5:], reset=False)
     same(*results)
 
 

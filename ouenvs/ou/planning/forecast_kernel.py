@@ -63,7 +63,7 @@ def kernel(
 
 @inline
 def own_episodes(f: Any, episodes: int) -> range:
-    """This thread's share of the episodes, which may be fewer than the tiles."""
+    """This piece's share of the episodes, which may be fewer than the tiles."""
     return range(f.first * WIDTH * episodes // f.lanes, f.last * WIDTH * episodes // f.lanes)
 
 
