@@ -164,5 +164,5 @@ def _censor_few(m: Any, lanes: int, after: Vec, out: Rows) -> None:
         lane, lanes = trailing_zeros(lanes), lanes & (lanes - 1)
         found[0] = _beyond(lookup(as_numbers(m.residuals) + lane, column), as_numbers(ends)[lane])
         found[0] = -0.5 * found[0] * found[0]
-        for k in range(m.tree_size):
-            as_numbers(out + k)[lane] = as_numbers(found)[k]
+        for k in range(m.tree_size):  # whole rows, since a row is slow to read just after one of its lanes was written
+            out[k] = where(lane_numbers() == lane, as_numbers(found)[k], out[k])
