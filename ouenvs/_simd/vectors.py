@@ -237,6 +237,12 @@ bits_of, from_bits = _reinterpreter(types.int32), _reinterpreter(types.float32)
 
 
 @intrinsic
+def like(_: Any, example: Any, value: Any) -> Any:
+    """A number or a vector, as a vector of the example's type."""
+    return example(example, value), lambda c, builder, s, args: as_vector(c, builder, args[1], s.args[1], example)
+
+
+@intrinsic
 def any_lane(_: Any, mask: Any) -> Any:
     """Whether a mask is true anywhere."""
     return types.boolean(MASK), lambda c, builder, s, args: cgutils.is_true(builder, _packed(builder, *args))

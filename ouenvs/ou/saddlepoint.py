@@ -3,6 +3,8 @@
 Each g_j has mean 1 and the shape of the paper's prior on a strength. Tilting the sum's density by exp(t · sum)
 turns the mean of g_j into 1 / (1 − t push_j / shape). The saddlepoint is the t that moves the sum's mean to a
 target. Around there the tilted sum is nearly normal, however far out the target is and however small the noise.
+
+All of it works in the precision of its arguments, float32 or float64.
 """
 
 import math
@@ -13,12 +15,13 @@ import numpy as np
 from ouenvs._simd.compiler import inline
 from ouenvs._simd.functions import clip, log
 from ouenvs._simd.memory import Rows
-from ouenvs._simd.vectors import Mask, Vec, any_lane, doubles, floats, masks, where
+from ouenvs._simd.vectors import Mask, Vec, any_lane, floats, like, masks, where
 
 STRENGTH_SHAPE = 5.0
 MOST_ITERATIONS = 100
 LOG_ROOT_2PI = math.log(2 * math.pi) / 2
 _SCALE = 1 / STRENGTH_SHAPE
+TINY = 1e-30  # in place of a 0 that would be divided by
 
 # `count` rows of pushes, and the tilts between which their cumulants exist.
 Gammas = namedtuple("Gammas", "pushes count low high")
@@ -31,8 +34,8 @@ Shape = namedtuple("Shape", "nats inverse_sd tilt skew kurtosis noise_share")
 
 @inline
 def gammas_of(pushes: Rows, count: int) -> Gammas:
-    """The sum with the first `count` of these float64 pushes."""
-    least, most = doubles(-1e-100), doubles(1e-100)
+    """The sum with the first `count` of these pushes."""
+    least, most = like(pushes[0], -TINY), like(pushes[0], TINY)
     for j in range(count):
         least, most = min(least, pushes[j]), max(most, pushes[j])
     return Gammas(pushes, count, STRENGTH_SHAPE / least, STRENGTH_SHAPE / most)
@@ -41,7 +44,7 @@ def gammas_of(pushes: Rows, count: int) -> Gammas:
 @inline
 def tilted(gammas: Gammas, tilt: Vec) -> Tilted:
     """The cumulants of Σ push g under a tilt."""
-    first = second = third = fourth = doubles(0)
+    first = second = third = fourth = like(tilt, 0)
     for j in range(gammas.count):
         push = gammas.pushes[j] / _inverse_mean(gammas.pushes[j], tilt)
         square = push * push
@@ -58,11 +61,10 @@ def saddlepoint(gammas: Gammas, noise: Vec, target: Vec, start: Tilted, moving: 
     """
     at, miss = start, target - start.mean - noise * start.tilt
     for _ in range(MOST_ITERATIONS):
-        # miss = variance δ / (1 − δ third / 2 variance) + noise δ, multiplied through by `scale`
-        scale = 2 * at.variance + 1e-100
-        b, c = (at.variance + noise) * scale + miss * at.third, (at.variance - noise) * scale + miss * at.third
-        root = np.sqrt(c * c + 4 * at.variance * noise * scale * scale)
-        change = where(b > 0, 2 * miss * scale, b - root) / where(b > 0, b + root, 2 * noise * at.third)
+        bend = at.third / (2 * at.variance + TINY)  # miss = variance δ / (1 − bend δ) + noise δ
+        b, c = at.variance + noise + miss * bend, at.variance - noise + miss * bend
+        root = np.sqrt(c * c + 4 * at.variance * noise)
+        change = where(b > 0, 2 * miss, b - root) / where(b > 0, b + root, 2 * noise * bend)
         change = clip(change, 0.99 * (gammas.low - at.tilt), 0.99 * (gammas.high - at.tilt))
         at = tilted(gammas, where(moving, at.tilt + change, at.tilt))
         miss = target - at.mean - noise * at.tilt
@@ -112,14 +114,14 @@ def normal_score(nats: Vec, tilt: Vec, skew: Vec) -> Vec:
 @inline
 def deviance(x: Vec) -> Vec:
     """x − 1 − ln x: how far the log density of a gamma's log is below its peak, for each unit of shape."""
-    rounded = doubles(floats(x))
-    return max(rounded - 1 - wide_log(rounded), 0.0)
+    rounded = clip(floats(x), 1e-37, 1e37)
+    return like(x, max(rounded - 1 - log(rounded), 0.0))
 
 
 @inline
 def wide_log(x: Vec) -> Vec:
-    """ln x for float64 vectors, to float32's precision and within its range."""
-    return doubles(log(clip(floats(x), 1e-37, 1e37)))
+    """ln x in x's own type, but to float32's precision and within its range."""
+    return like(x, log(clip(floats(x), 1e-37, 1e37)))
 
 
 @inline

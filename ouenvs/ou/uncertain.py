@@ -20,12 +20,13 @@ from ouenvs._simd.compiler import inline, only_with
 from ouenvs._simd.functions import clip, exp, tail_distance
 from ouenvs._simd.memory import Rows
 from ouenvs._simd.state import Field, Scratch, Table
-from ouenvs._simd.vectors import Mask, Vec, any_lane, doubles, floats, masks, where
+from ouenvs._simd.vectors import Mask, Vec, any_lane, doubles, floats, like, masks, where
 from ouenvs.ou.hypotheses import Hypotheses
 from ouenvs.ou.saddlepoint import (
     LOG_ROOT_2PI,
     MOST_ITERATIONS,
     STRENGTH_SHAPE,
+    TINY,
     Shape,
     deviance,
     divergence,
@@ -43,12 +44,15 @@ OMEGA_SHAPE, SIGMA_SHAPE = 10.0, 500.0
 
 _NODES = 5
 _FAR = 10.0  # nats: a step that is less likely than this may have a second explanation
+_MODERATE = 200.0  # in σ: a move, pull and pushes within this need only float32, which is much quicker
 _OMEGA_TOP = OMEGA_SHAPE * (math.log(OMEGA_SHAPE) - 1) - math.lgamma(OMEGA_SHAPE)  # log w's log density at its peak
 
 # One step under one configuration.
 Step = namedtuple("Step", "move pull gammas censored")
 # A peak of the integrand: its log height, its place, the tilt there, and its width in log w.
 Peak = namedtuple("Peak", "height w s tilt width")
+# Where these begin among the rows to work in: four numbers for each node, and then the pushes.
+_EXPONENTS, _FACTORS, _W_SCORES, _MOVE_SCORES, _PUSHES = range(0, 5 * _NODES, _NODES)
 
 
 def uncertain_fields(space: Hypotheses) -> dict[str, Field]:
@@ -59,7 +63,8 @@ def uncertain_fields(space: Hypotheses) -> dict[str, Field]:
         "nodes": Table(nodes, np.float64),
         "node_weights": Table(weights * np.exp(nodes**2 / 2), np.float64),
         "pushes": Scratch(space.deepest + 1, np.float64),
-        **dict.fromkeys(("exponents", "node_factors", "w_scores", "move_scores"), Scratch(_NODES, np.float64)),
+        "float_rows": Scratch(_PUSHES + space.deepest + 1),
+        "double_rows": Scratch(_PUSHES + space.deepest + 1, np.float64),
     }
 
 
@@ -81,14 +86,33 @@ def weigh_uncertain(m: Any, causes: Rows, before: Vec, after: Vec, censored: Mas
             slot, kind = divmod(m.link[k], m.level_count * m.form_count)
             level, form = divmod(kind, m.form_count)
             m.pushes[count - 1] = unit * omega * m.mean_strengths[level] * doubles(causes[slot * m.form_count + form])
-        step = Step(move, pull, gammas_of(m.pushes, count), censored)
-        log_likelihood = _integrate(m, step, _highest_peak(step))
+        largest, log_likelihood = max(abs(move), abs(pull)), doubles(0)
+        for j in range(count):
+            largest = max(largest, abs(m.pushes[j]))
+        moderate = largest < _MODERATE
+        if any_lane(moderate):
+            log_likelihood = doubles(_weigh(m, m.float_rows, moderate, move, pull, count, censored))
+        if any_lane(~moderate):
+            log_likelihood = where(
+                moderate, log_likelihood, _weigh(m, m.double_rows, ~moderate, move, pull, count, censored)
+            )
         m.log_likelihood[k] = where(censored, min(log_likelihood, 0.0), log_likelihood + wide_log(precision))
 
 
 @inline
-def _integrate(m: Any, step: Step, peak: Peak) -> Vec:
+def _weigh(m: Any, rows: Rows, lanes: Mask, move: Vec, pull: Vec, count: int, censored: Mask) -> Vec:
+    """The log likelihood in some lanes, worked out in these rows and in their precision. The others stand still."""
+    for j in range(count):
+        rows[_PUSHES + j] = where(lanes, m.pushes[j], 0.0)
+    move, pull = like(rows[0], where(lanes, move, 0.0)), like(rows[0], where(lanes, pull, 0.0))
+    step = Step(move, pull, gammas_of(rows + _PUSHES, count), censored & lanes)
+    return _integrate(m, rows, step, _highest_peak(step))
+
+
+@inline
+def _integrate(m: Any, rows: Rows, step: Step, peak: Peak) -> Vec:
     """The log of the move's density, or of the mass beyond it where censored, averaged over w and s."""
+    exponents, factors = rows + _EXPONENTS, rows + _FACTORS
     start, scored, s = tilted(step.gammas, peak.tilt), any_lane(step.censored), peak.s
     s_nats = SIGMA_SHAPE * deviance(s)
     s_score = _gamma_score(s, s_nats, SIGMA_SHAPE) if scored else floats(0)
@@ -98,13 +122,13 @@ def _integrate(m: Any, step: Step, peak: Peak) -> Vec:
         noise, target = _divided(step, inverse_w, s)
         found = shape_at(step.gammas, noise, target, start)
         gain, narrowing = _density_over_s(found, floats(s))
-        m.exponents[i] = skewness_term(found) + gain - found.nats - w_nats
-        m.node_factors[i] = m.node_weights[i] * slope * inverse_w * found.inverse_sd * narrowing
+        exponents[i] = skewness_term(found) + gain - found.nats - w_nats
+        factors[i] = m.node_weights[i] * slope * inverse_w * found.inverse_sd * narrowing
         if scored:
-            m.w_scores[i] = _gamma_score(w, w_nats, OMEGA_SHAPE)
-            m.move_scores[i] = _score_over_s(found, floats(s), s_score)
-    log_density = _log_sum(m.node_factors, m.exponents) - s_nats + (_OMEGA_TOP - LOG_ROOT_2PI)
-    return where(step.censored, _mass_above(m, m.w_scores, m.move_scores), log_density) if scored else log_density
+            rows[_W_SCORES + i] = _gamma_score(w, w_nats, OMEGA_SHAPE)
+            rows[_MOVE_SCORES + i] = _score_over_s(found, floats(s), s_score)
+    log_density = _log_sum(factors, exponents) - s_nats + (_OMEGA_TOP - LOG_ROOT_2PI)
+    return where(step.censored, _mass_above(m, rows), log_density) if scored else log_density
 
 
 @inline
@@ -139,34 +163,35 @@ def _gamma_score(x: Vec, nats: Vec, shape: float) -> Vec:
 
 
 @inline
-def _mass_above(m: Any, x: Rows, y: Rows) -> Vec:
+def _mass_above(m: Any, rows: Rows) -> Vec:
     """The log of a standard bivariate normal's mass above the curve through the nodes' points (x, y).
 
     Here x is the normal score of w, and y that of the move given w. Where w's spread dominates, the curve is too
     steep to integrate over x, so the axes are turned until it is level in the middle.
     """
+    x, y, exponents, factors = rows + _W_SCORES, rows + _MOVE_SCORES, rows + _EXPONENTS, rows + _FACTORS
     middle = _NODES // 2
     dx, dy = x[middle + 1] - x[middle - 1], y[middle + 1] - y[middle - 1]
-    inverse = 1 / np.sqrt(dx * dx + dy * dy + 1e-100)
+    inverse = 1 / np.sqrt(dx * dx + dy * dy + TINY)
     cos, sin = dx * inverse, dy * inverse
     for i in range(_NODES):
         # A harmonic mean of the chords' slopes, since the curve shoots off where only noise can make up the move.
-        run = doubles(0)
+        run = like(dx, 0)
         for j in (max(i - 1, 0), min(i, _NODES - 2)):
             run += (m.nodes[j + 1] - m.nodes[j]) / max(cos * (x[j + 1] - x[j]) + sin * (y[j + 1] - y[j]), 1e-9)
         along = cos * x[i] + sin * y[i]
-        m.node_factors[i], m.exponents[i] = m.node_weights[i] / run, -0.5 * along * along
-    whole = _log_sum(m.node_factors, m.exponents)
+        factors[i], exponents[i] = m.node_weights[i] / run, -0.5 * along * along
+    whole = _log_sum(factors, exponents)
     for i in range(_NODES):
-        above = doubles(tail_distance(floats(cos * y[i] - sin * x[i])))
-        m.exponents[i] -= 0.5 * above * above
-    return _log_sum(m.node_factors, m.exponents) - whole
+        above = like(dx, tail_distance(floats(cos * y[i] - sin * x[i])))
+        exponents[i] -= 0.5 * above * above
+    return _log_sum(factors, exponents) - whole
 
 
 @inline
 def _highest_peak(step: Step) -> Peak:
     """A very unlikely move may be put down to large strengths, or to noise. Having found one, try the other."""
-    peak, gammas = _climb(step, doubles(1), masks(True)), step.gammas
+    peak, gammas = _climb(step, like(step.move, 1), masks(True)), step.gammas
     far = peak.height < -_FAR
     if not any_lane(far):
         return peak
@@ -190,7 +215,7 @@ def _highest_peak(step: Step) -> Peak:
 @inline
 def _climb(step: Step, w: Vec, moving: Mask) -> Peak:
     """Newton's method from `w`, on the log of prior times likelihood. A lane that has arrived stays where it is."""
-    s, at, reach, last = doubles(1), tilted(step.gammas, doubles(0)), doubles(0.75), doubles(0)
+    s, at, reach, last = like(w, 1), tilted(step.gammas, like(w, 0)), like(w, 0.75), like(w, 0)
     for iteration in range(MOST_ITERATIONS):
         noise, target = _divided(step, 1 / w, s)
         at = saddlepoint(step.gammas, noise, target, at, moving)
@@ -228,7 +253,7 @@ def _stretch(centre: Vec, width: Vec, node: float) -> tuple[Vec, Vec]:
 @inline
 def _log_sum(factors: Rows, exponents: Rows) -> Vec:
     """ln Σ factor × exp(exponent), over the nodes."""
-    top, total = exponents[0], doubles(0)
+    top, total = exponents[0], like(exponents[0], 0)
     for i in range(1, _NODES):
         top = max(top, exponents[i])
     for i in range(_NODES):

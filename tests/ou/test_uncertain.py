@@ -153,3 +153,15 @@ def test_any_allowed_scale_gives_finite_likelihoods(bound):
         space = hypotheses(OUModel(n=4, omega=omega, sigma=sigma, bound=bound, strengths=(-100, 0, 1e-3)), "normative")
         steps = rng.choice([-1, 0, 1], (2, 40, 4)) * 10 ** rng.uniform(-16, 8, (2, 40, 4)).clip(None, 0)
         assert (abs(log_likelihoods(space, ou_draws(space, "uncertain"), *steps)) < 1e15).all()
+
+
+@pytest.mark.parametrize("after", [0, 3, -40, 1000])
+def test_no_seam_shows_where_the_precision_changes(after):
+    """Up to 200 σ the sums are in float32. A step's likelihood does not depend on those that are weighed beside it."""
+    model = OUModel(omega=1, sigma=1, bound=1000)
+    steps = [([cause, 2], 0, min(after + 190, 1000)) for cause in (200 - 1e-6, 200 + 1e-6)]
+    below, above = (one_step(model, *step)[1] for step in steps)
+    np.testing.assert_allclose(below, above, rtol=1e-5, atol=1e-4)
+    space = hypotheses(model, "normative")
+    rows = np.array([[[start, *causes], [end, np.nan, np.nan]] for causes, start, end in steps]).swapaxes(0, 1)
+    np.testing.assert_allclose(log_likelihoods(space, ou_draws(space, "uncertain"), *rows)[0], below + above, 1e-14)
