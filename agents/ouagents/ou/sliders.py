@@ -109,5 +109,8 @@ def lanes_last(observer: ouenvs.Observer, lanes: Lanes = ALL) -> Array:
 def choose(log_weights: Array, chances: Array) -> Array:
     """Draws from (factors, options, lanes) log weights, one for each of (factors, samples, lanes) uniform chances."""
     below = np.exp(log_weights).cumsum(1)
-    targets = chances * below[:, -1:]
-    return np.stack([(below[:, :-1] < target[:, None]).sum(1) for target in targets.swapaxes(0, 1)], 1)
+    targets, last, chosen = chances * below[:, -1:], below.shape[1] - 1, np.zeros(chances.shape, np.intp)
+    for power in reversed(range(last.bit_length())):  # a binary search for each
+        tried = np.minimum(chosen + (1 << power), last)
+        chosen = np.where(np.take_along_axis(below, tried - 1, 1) < targets, tried, chosen)
+    return chosen
