@@ -66,8 +66,10 @@ class Packing:
     def write(self, stored: Lanes, values: NDArray[np.floating]) -> None:
         """The inverse of `read`."""
         tiles, blocks, size, abreast, columns = (split := self._split(stored)).shape
-        whole = np.zeros((blocks * abreast, size, tiles * columns), np.float32)
-        whole[: self.factors, :, : self.lanes] = values.transpose(1, 2, 0)
+        whole, shape = values.transpose(1, 2, 0), (blocks * abreast, size, tiles * columns)
+        if whole.shape != shape:
+            whole = np.zeros(shape, np.float32)
+            whole[: self.factors, :, : self.lanes] = values.transpose(1, 2, 0)
         split[...] = whole.reshape(blocks, abreast, size, tiles, columns).transpose(3, 0, 2, 1, 4)
 
     def _split(self, stored: Lanes) -> NDArray[np.float32]:

@@ -101,6 +101,8 @@ class Hypotheses:
 
     def strengths(self, configurations: NDArray[np.intp]) -> NDArray[np.float64]:
         """(..., slots) the strength of each candidate cause in these configurations."""
+        if configurations.size > self.size:
+            return self.strengths(np.arange(self.size)).take(configurations, 0)
         slot, kind = np.divmod(np.moveaxis(self.members[:, configurations], 0, -1), self.kinds)
         strengths = np.zeros((*configurations.shape, self.slots + 1))
         np.put_along_axis(strengths, slot, np.repeat(self.model.levels, self.model.forms.count)[kind], axis=-1)

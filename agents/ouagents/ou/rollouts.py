@@ -73,7 +73,8 @@ class RolloutPlanner(Greedy):
         networks = np.repeat(self.hypotheses.networks(drawn.T), self.candidates, 0).reshape(-1, self.n, self.n)
         _imagine(env, self.settings, self.followed, lanes, networks, values.T)
         assert env.observer is not None
-        env.observer.log_weights = np.repeat(log_weights, copies, -1).transpose(2, 0, 1)
+        repeated = np.broadcast_to(log_weights[..., None], (*log_weights.shape, copies))  # no copy, in a group of one
+        env.observer.log_weights = repeated.reshape(*log_weights.shape[:2], -1).transpose(2, 0, 1)
         moves, cost = np.repeat(options.ravel(), self.futures), np.zeros(env.num_envs)
         running, sure = np.ones(env.num_envs, bool), self._sure(lanes.repeat(copies))
         slowness = math.sqrt(JUMP / reach(self.settings, lanes).min())  # a slow hand's moves pay off later
