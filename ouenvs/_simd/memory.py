@@ -108,6 +108,16 @@ lower_builtin(operator.setitem, PointerType, types.Integer, types.Any)(_store)
 
 
 @intrinsic
+def numbers_of(_: Any, array: Any) -> Any:
+    """The numbers of an array, in a function that takes ordinary arrays. The array must outlive their use."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.make_array(array)(context, builder, args[0]).data
+
+    return (PointerType(array.dtype)(array), emit) if array.layout == "C" else None
+
+
+@intrinsic
 def as_rows(_: Any, numbers: Any) -> Any:
     """The same memory, 16 numbers at a time. It need not be aligned."""
     return PointerType(numbers.dtype, rows=True)(numbers), lambda c, b, s, args: args[0]

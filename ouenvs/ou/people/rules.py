@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ouenvs._simd.compiler import jit
+from ouenvs._simd.compiler import inline, jit
+from ouenvs._simd.memory import first_lanes, load_first, numbers_of, store_first
+from ouenvs._simd.vectors import WIDTH, Vec, any_lane, doubles
 from ouenvs.core.settings import Array
 from ouenvs.fitting.choice import POWERS, SHARPEST, log_series
 from ouenvs.fitting.model import Believer, ChoiceRule, Values
@@ -41,7 +43,7 @@ class Lapse(ChoiceRule):
         count, first = max(map(len, values.values())), 0
         logs = np.zeros((sets.shape[0], statistics[0].shape[1], count))
         for block, believed in zip(blocks, statistics, strict=True):
-            lapse, guess = (np.repeat(each, count // each.shape[1], 1) for each in self._lapses(block, values))
+            lapse, guess = (each.repeat(count // each.shape[1], 1) for each in self._lapses(block, values))
             _add_with_lapses(logs, sets.indptr, sets.indices - first, believed, block.answers, lapse, guess)
             first += len(believed)
         return logs
@@ -76,25 +78,31 @@ def _add_with_lapses(
 
     Chances are multiplied for as long as they cannot underflow, since logs would take most of the time.
     """
-    product, chances = np.empty(lapse.shape[1]), np.empty(lapse.shape[1])
-    for each in range(len(logs)):
-        for setting in range(believed.shape[1]):
-            product[:] = 1
-            for trial in trials[starts[each] : starts[each + 1]]:
-                if not 0 <= trial < len(believed):
-                    continue
-                chances[:] = 1
-                for link in range(believed.shape[2]):
-                    belief, answer = max(believed[trial, setting, link], 0), answers[trial, link]
-                    for r in range(len(chances)):
-                        chances[r] *= belief + lapse[trial, r] * (guess[answer, r] - belief)
-                for r in range(len(chances)):
-                    product[r] *= max(chances[r], _TINY)
-                    if product[r] < _TINY:
-                        logs[each, setting, r] += np.log(product[r])
-                        product[r] = 1
-            for r in range(len(chances)):
-                logs[each, setting, r] += np.log(product[r])
+    count, spilled = lapse.shape[1], np.empty(WIDTH)
+    for each, setting, block in np.ndindex(len(logs), believed.shape[1], -(-count // WIDTH)):
+        first = block * WIDTH  # a vector holds so many of the rule's settings
+        width, product = min(WIDTH, count - first), doubles(1)
+        for place in range(starts[each], starts[each + 1]):
+            trial = trials[place]
+            if not 0 <= trial < len(believed):
+                continue
+            lapses, chances = load_first(numbers_of(lapse) + trial * count + first, width), doubles(1)
+            for link in range(believed.shape[2]):
+                belief = max(believed[trial, setting, link], 0)
+                guesses = load_first(numbers_of(guess) + answers[trial, link] * count + first, width)
+                chances *= belief + lapses * (guesses - belief)
+            product *= max(chances, _TINY)
+            if any_lane(first_lanes(width) & (product < _TINY)):
+                _add_logs(logs[each, setting, first:], product, spilled)
+                product = doubles(1)
+        _add_logs(logs[each, setting, first:], product, spilled)
+
+
+@inline
+def _add_logs(totals: Floats, chances: Vec, spilled: Floats) -> None:
+    store_first(numbers_of(spilled), WIDTH, chances)
+    for lane in range(min(WIDTH, len(totals))):
+        totals[lane] += np.log(spilled[lane])
 
 
 class Softmax(ChoiceRule):
