@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -38,10 +39,14 @@ class Parameter:
             raise ValueError(f"a parameter on a {self.scale} scale needs {least:g} < low < high < {most:g}")
         checks.number("a parameter's start", self.start, self.low, self.high)
 
-    @property
+    @cached_property
     def width(self) -> float:
         """The length of its range, on its scale."""
-        return float(self._on_scale(self.high) - self._on_scale(self.low))
+        return float(self._on_scale(self.high) - self._low_on_scale)
+
+    @cached_property
+    def _low_on_scale(self) -> Floats:
+        return self._on_scale(self.low)
 
     def place(self, value: ArrayLike) -> Floats:
         """Where values lie in its range.
@@ -52,7 +57,7 @@ class Parameter:
         Returns:
             Shares of the range on its scale, from 0 to 1.
         """
-        return (self._on_scale(np.clip(value, self.low, self.high)) - self._on_scale(self.low)) / self.width
+        return (self._on_scale(np.clip(value, self.low, self.high)) - self._low_on_scale) / self.width
 
     def value(self, place: ArrayLike) -> Floats:
         """The inverse of `place`.
@@ -63,7 +68,7 @@ class Parameter:
         Returns:
             The values there.
         """
-        scaled = self._on_scale(self.low) + np.clip(place, 0, 1) * self.width
+        scaled = self._low_on_scale + np.minimum(np.maximum(place, 0), 1) * self.width
         return scaled if self.scale == "linear" else np.exp(scaled) / (1 + np.exp(scaled) * (self.scale == "logit"))
 
     def _on_scale(self, value: ArrayLike) -> Floats:

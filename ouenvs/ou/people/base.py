@@ -69,6 +69,8 @@ def by_world(episodes: Iterable[Episode]) -> Iterator[tuple[OUModel, list[Episod
 
 def softmax(logits: Floats) -> Floats:
     """Over a short last axis, where NumPy's own reductions are slow."""
-    columns = np.ascontiguousarray(np.moveaxis(logits, -1, 0))
-    weights = np.exp(np.maximum(columns - columns.max(0), -200))
-    return np.ascontiguousarray(np.moveaxis(weights / weights.sum(0), 0, -1))
+    columns = logits.reshape(-1, logits.shape[-1]).T.copy()
+    columns -= columns.max(0)
+    weights = np.exp(np.maximum(columns, -200, out=columns), out=columns)
+    weights /= weights.sum(0)
+    return weights.T.copy().reshape(logits.shape)
