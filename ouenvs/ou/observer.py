@@ -40,6 +40,7 @@ class SliderObserver(Observer):
     judges: ClassVar[str] = "normative"
     model: OUModel
     _bytes_per_option = 100
+    _prior_of: SimpleNamespace | None = None
 
     @cached_property
     def hypotheses(self) -> Hypotheses:
@@ -54,8 +55,14 @@ class SliderObserver(Observer):
         return space
 
     def prior(self) -> Array:
-        by_depth, space = self._log_priors(), self.hypotheses
-        return np.broadcast_to(by_depth[:, None, space.depth], (self.lanes, len(space.effects), space.size))
+        if self._prior_of is not self.current:
+            by_depth, space = self._log_priors(), self.hypotheses
+            prior = np.broadcast_to(by_depth[:, None, space.depth], (self.lanes, len(space.effects), space.size))
+            if type(self)._kernel is not Observer._kernel:
+                return prior
+            # `learn` may ask in every step, and NumPy is far quicker where all its arrays have one layout.
+            self._prior, self._prior_of = prior.copy("F"), self.current
+        return np.broadcast_to(self._prior, self._prior.shape)  # which is read-only
 
     def learn(self, log_weights: Array, before: Mapping[str, Array], now: Mapping[str, Array]) -> Array:
         return log_weights + self.log_likelihood(before, now)
@@ -82,8 +89,6 @@ class SliderObserver(Observer):
         Returns:
             (lanes, factors, options) log likelihoods, up to a constant for each factor; 0 where the effect was held.
         """
-        from scipy.special import log_ndtr
-
         effects = self.hypotheses.effects
         after, free = now["values"].T[effects].T, np.logical_not(now["held"].T[effects].T)  # lanes stay fastest
         pull = (self._strengths @ before["values"].T[self.hypotheses.causes]).transpose(2, 0, 1)
@@ -91,15 +96,16 @@ class SliderObserver(Observer):
         z = (after[..., None] - mean) / self.current.sigma[:, None, None]
         logs = z * z * (-0.5 * free[..., None])
         censored = free & (np.abs(after) >= self.current.bound.astype(np.float32)[:, None])
-        logs[censored] = log_ndtr(-np.sign(after[censored, None]) * z[censored])
+        if censored.any():
+            from scipy.special import log_ndtr
+
+            logs[censored] = log_ndtr(-np.sign(after[censored, None]) * z[censored])
         return logs
 
     def belief(self, probabilities: Array) -> Array:
-        space, strengths = self.hypotheses, np.array(self.model.strengths)
-        has_strength = (self._strengths[..., None] == strengths).reshape(space.size, -1)
-        by_factor = has_strength.T.astype(float) @ probabilities.transpose(1, 2, 0)
-        order = np.argsort(space.causes * self.model.n + space.effects[:, None], None)
-        return by_factor.reshape(-1, len(strengths), len(probabilities))[order].reshape(-1, len(probabilities)).T
+        has_strength, order = self._marginals
+        by_factor = has_strength @ probabilities.transpose(1, 2, 0)
+        return by_factor.reshape(len(order), -1, len(probabilities))[order].reshape(-1, len(probabilities)).T
 
     def true_options(self, truth: Array) -> Array:
         strengths = truth[:, self.hypotheses.causes, self.hypotheses.effects[:, None]]
@@ -123,6 +129,13 @@ class SliderObserver(Observer):
     def _strengths(self) -> NDArray[np.float64]:
         """(options, candidate causes)."""
         return self.hypotheses.strengths(np.arange(self.hypotheses.size))
+
+    @cached_property
+    def _marginals(self) -> tuple[Array, NDArray[np.intp]]:
+        """(candidate causes × strengths, options) 1 where an option has that strength; and the order of the links."""
+        space = self.hypotheses
+        has_strength = (self._strengths[..., None] == self.model.strengths).reshape(space.size, -1)
+        return has_strength.T.astype(float), np.argsort(space.causes * self.model.n + space.effects[:, None], None)
 
     def _log_weights_of(self, lanes: NDArray[np.intp]) -> Array:
         return self.log_weights[lanes]
