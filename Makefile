@@ -36,7 +36,7 @@ leaderboard: .venv-dev/ready
 benchmark: .venv-benchmark/ready
 	.venv-benchmark/bin/python benchmarks/run.py --write $(WITH_DATA)
 
-.venv-%/ready: pyproject.toml constraints.txt
+.venv-%/ready: pyproject.toml .python-version
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".$(EXTRAS_$*)"
+	.venv-$*/bin/python -m pip install --quiet --no-compile --editable ".$(EXTRAS_$*)"
 	touch $@
