@@ -13,8 +13,7 @@ _MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 def usable_cores() -> int:
     """The cores that this process may run on, or its control groups' quota of them if that is less."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min([cores, *_quotas(_GROUPS, int(time.monotonic()))])
+    return min([os.process_cpu_count() or 1, *_quotas(_GROUPS, int(time.monotonic()))])
 
 
 @lru_cache(maxsize=1)

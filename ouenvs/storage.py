@@ -166,7 +166,7 @@ class Results:
     def _ledger(self) -> dict[str, list[str]]:
         try:
             return dict(json.loads((self.folder / _LEDGER).read_bytes()))
-        except (FileNotFoundError, TypeError, ValueError):
+        except FileNotFoundError, TypeError, ValueError:
             return {}
 
 

@@ -40,7 +40,7 @@ class Environment:
     is_native: bool
 
     @classmethod
-    def named(cls, env_id: str, arguments: Mapping[str, Any], wrappers: Sequence[Wrapper] = ()) -> "Environment":
+    def named(cls, env_id: str, arguments: Mapping[str, Any], wrappers: Sequence[Wrapper] = ()) -> Environment:
         """From an id as people type it. Users' classes and files get names that hold in any working folder."""
         if isinstance(wrappers, str) or not isinstance(wrappers, Sequence):
             raise ValueError(f"wrappers must be a list of functions of the vector env, not {wrappers!r}")

@@ -147,7 +147,7 @@ def _is_finished(run: Run, out: Path) -> bool:
     try:
         result = json.loads((out / run.name / RESULT).read_bytes())
         return bool(result["figures"]) and result.get("played") == _played(run, trained)
-    except (FileNotFoundError, ValueError, TypeError, KeyError):
+    except FileNotFoundError, ValueError, TypeError, KeyError:
         return False
 
 

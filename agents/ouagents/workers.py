@@ -17,7 +17,7 @@ from ouenvs import checks
 from ouenvs.machine import usable_cores
 
 Call = Callable[[], Any]
-Finished = Generator[tuple[int, Future[Any]], None, None]
+Finished = Generator[tuple[int, Future[Any]]]
 
 
 def finish(

@@ -6,24 +6,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba.extending import overload, register_jitable
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Division by zero follows IEEE, as in NumPy, so that loops hold no hidden branches.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _PACKAGE = Path(__file__).parent.parent
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Make a function callable from compiled code, where it is inlined. In Python it stays as it is."""
     return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)
 
 
-def only_with(field: str, otherwise: Callable[..., Any] | None = None) -> Callable[[F], F]:
+def only_with[F: Callable[..., Any]](field: str, otherwise: Callable[..., Any] | None = None) -> Callable[[F], F]:
     """Like `inline`, for a function of a kernel's fields that is compiled only into kernels which have this field.
 
     Others get `otherwise`, which has the same parameters; by default they do nothing. So they need not wait for it.
@@ -43,7 +41,7 @@ def _nothing(fields: Any, a: Any = 0, b: Any = 0, c: Any = 0, d: Any = 0, e: Any
     pass
 
 
-def jit(function: F) -> F:
+def jit[F: Callable[..., Any]](function: F) -> F:
     """Compile a function at its first call. It releases the GIL, and is cached where a folder is writable."""
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no writable folder: compile in each process

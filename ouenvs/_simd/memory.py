@@ -4,7 +4,7 @@ Neither kind checks bounds or counts references. Python checks every shape befor
 """
 
 import operator
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -22,8 +22,8 @@ from numba.extending import (
 from ouenvs._simd.vectors import MASK, WIDTH, VectorType, as_vector, call_llvm, indices, llvm_suffix
 
 # For annotations.
-Rows: TypeAlias = Any
-Numbers: TypeAlias = Any
+type Rows = Any
+type Numbers = Any
 
 BLOCK = 4  # the side of a block that every processor can transpose in its registers
 

@@ -115,7 +115,7 @@ class Baked(int):
     """An integer that is compiled in, with a build for each value. A feature that is off then costs nothing."""
 
 
-def baked_if(is_usual: bool, **integers: int) -> "dict[str, Field]":
+def baked_if(is_usual: bool, **integers: int) -> dict[str, Field]:
     """Integers that are compiled in for the usual case. All other cases share one build, which reads them."""
     return {name: Baked(value) if is_usual else int(value) for name, value in integers.items()}
 

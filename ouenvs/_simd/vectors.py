@@ -9,7 +9,7 @@ promote as in NumPy, where an int64 or a float64 number counts as one of Python'
 import operator
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -21,8 +21,8 @@ from numba.np.numpy_support import as_dtype, from_dtype
 WIDTH = 16
 
 # For annotations: what these stand for exists only in compiled code.
-Vec: TypeAlias = Any
-Mask: TypeAlias = Any
+type Vec = Any
+type Mask = Any
 
 
 class VectorType(types.Type):

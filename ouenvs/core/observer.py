@@ -41,7 +41,7 @@ class ObserverSettings(Settings):
         assumed: What the observer believes of the world's arguments, where that differs: such as {"sigma": 5}.
     """
 
-    observer: "str | type[Observer]" = "normative"
+    observer: str | type[Observer] = "normative"
     gain: str = "entropy"
     info_weight: float = 1.0
     stop_at: float | None = None

@@ -30,7 +30,7 @@ class SharedRows:
         self.began, self.stepped, self.ended = (Lanes(lanes, 1, bool) for _ in range(3))
         self.due = Lanes(lanes)
 
-    def blank(self, lanes: int) -> "SharedRows":
+    def blank(self, lanes: int) -> SharedRows:
         """Rows of the same kind, for an observer that is fed by hand."""
         return SharedRows(lanes, self.numbers.rows, self.flags.rows, self.truth.rows)
 

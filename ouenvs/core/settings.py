@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, fields, replace
 from numbers import Real
 from types import SimpleNamespace
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,10 +39,7 @@ class Settings:
         return ()
 
 
-S = TypeVar("S", bound=Settings)
-
-
-class LaneSettings(Generic[S]):
+class LaneSettings[S: Settings]:
     """Settings whose numbers may differ by lane. A change waits for each lane's next episode.
 
     Attributes:

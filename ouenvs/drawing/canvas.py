@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
 
 import numpy as np
 import pygame
@@ -14,7 +13,6 @@ from ouenvs.drawing.scene import Array, Part
 from ouenvs.drawing.words import UNCHANGED, Words
 
 WIDTH, HEIGHT, GAP = 960, 600, 10
-Result = TypeVar("Result")
 Point = Sequence[float] | Vector2
 
 
@@ -94,7 +92,7 @@ class Canvas:
         """
         yield
 
-    def steady(self, name: Hashable, state: object, draw: Callable[[], Result]) -> Result:
+    def steady[Result](self, name: Hashable, state: object, draw: Callable[[], Result]) -> Result:
         """Draw something that seldom changes. A server with many participants then need not lay it out in each frame.
 
         Args:

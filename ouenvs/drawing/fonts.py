@@ -4,13 +4,11 @@ from collections.abc import Callable
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pygame
 
 from ouenvs.drawing.colours import Colour
-
-Result = TypeVar("Result")
 
 
 def font_file(bold: bool) -> Path:
@@ -31,7 +29,7 @@ def lettering(text: str, pixels: int, bold: bool, colour: Colour, wrap: int) -> 
     return _with_font(pixels, bold, lambda font: font.render(text, True, colour, wraplength=wrap))
 
 
-def _with_font(pixels: int, bold: bool, use: Callable[[pygame.font.Font], Result]) -> Result:
+def _with_font[Result](pixels: int, bold: bool, use: Callable[[pygame.font.Font], Result]) -> Result:
     try:
         return use(_font(pixels, bold))
     except pygame.error:  # other environments shut pygame down when they close, and its fonts with it

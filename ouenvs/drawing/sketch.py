@@ -33,7 +33,7 @@ class Sketch(Canvas):
         before: The last frame of the same activity, whose `steady` shapes may be used again.
     """
 
-    def __init__(self, words: Words = UNCHANGED, before: "Sketch | None" = None) -> None:
+    def __init__(self, words: Words = UNCHANGED, before: Sketch | None = None) -> None:
         self.zoom, self._left, self._top, self.say = 1, 0, 0, words.say
         self.parts = {}
         self.shapes: list[Shape] = []

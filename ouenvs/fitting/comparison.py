@@ -38,7 +38,7 @@ class Fit:
     people: People
     sample: Sample
     estimates: dict[str, Estimate]
-    groups: dict[str, "Fit"] = field(default_factory=dict)
+    groups: dict[str, Fit] = field(default_factory=dict)
 
     @cached_property
     def _ranking(self) -> Ranking:

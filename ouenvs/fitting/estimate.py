@@ -137,7 +137,7 @@ class Estimate:
 
         def loss(point: Floats) -> tuple[float, Floats]:
             logs, slopes = first if np.array_equal(point, start) else scores(point)
-            return _RIDGE * point @ point - logs.sum(), 2 * _RIDGE * point - slopes.sum(1)
+            return float(_RIDGE * point @ point - logs.sum()), 2 * _RIDGE * point - slopes.sum(1)
 
         if not len(start):
             return start

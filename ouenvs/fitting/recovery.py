@@ -117,7 +117,9 @@ def recover(
                 persons = [maker.draw_person(rng) for _ in range(size)]
                 answers = [_answers(maker, believer, persons, rng) for believer in watched[name]]
                 fitted = {
-                    label: Estimate(Likelihood(account, list(map(_answered, watched[label], answers))), varying)
+                    label: Estimate(
+                        Likelihood(account, list(map(_answered, watched[label], answers, strict=True))), varying
+                    )
                     for label, account in accounts.items()
                 }
                 label = name if name in accounts else checks.with_values(name)[0]

@@ -49,11 +49,11 @@ class Tables:
         advance(len(episodes))
         return [[] for _ in episodes]
 
-    def findings(self, summary: "Summary") -> list[str]:
+    def findings(self, summary: Summary) -> list[str]:
         """Lines that say what the family's paper would ask of its counted rows."""
         return []
 
-    def draw(self, folder: Path, summary: "Summary") -> None:
+    def draw(self, folder: Path, summary: Summary) -> None:
         """Write those of `figures` that the family's counted rows have something for."""
 
 
@@ -75,7 +75,7 @@ class Summary:
     interventions: pd.DataFrame
     factors: list[str] = field(default_factory=list)
 
-    def _counted(self, family: str) -> "Summary":
+    def _counted(self, family: str) -> Summary:
         """Only the rows of one family's episodes that count."""
         tables = [getattr(self, name) for name in TABLES[1:]]
         kept = [each[(each["family"] == family) & each["counted"].astype(bool)] for each in tables]

@@ -125,7 +125,7 @@ class Hypotheses:
         return match.argmax(-1) if match.any(-1).all() else None
 
     @cached_property
-    def by_strengths(self) -> tuple["Hypotheses", NDArray[np.intp]]:
+    def by_strengths(self) -> tuple[Hypotheses, NDArray[np.intp]]:
         """The hypotheses that differ in strengths alone, and (configurations,) the place of each of ours among them."""
         model = self.model
         plain = replace(model, lags=PLAIN_LAGS, shapes=PLAIN_SHAPES, omega=model.omegas[0], sigma=model.sigmas[0])

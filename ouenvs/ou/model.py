@@ -98,7 +98,7 @@ class OUModel(Settings):
         return [name for name, is_used in used.items() if is_used]
 
     @property
-    def plain(self) -> "OUModel":
+    def plain(self) -> OUModel:
         """The same with the paper's values for all its `features`."""
         return replace(self, **{name: getattr(OUModel, name) for name in self.features})
 

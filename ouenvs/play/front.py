@@ -10,7 +10,7 @@ from ouenvs.recording.episode import Episode
 from ouenvs.recording.format import Entry
 from ouenvs.recording.journal import Cell
 
-Script = Generator[Activity | Form, None, None]
+Script = Generator[Activity | Form]
 """Gives each screen, and goes on once that has ended."""
 NOT_SAVED = ("Not saved yet", "Please leave this window open, and call the experimenter if there is one.")
 """What a person reads while an entry cannot be stored."""

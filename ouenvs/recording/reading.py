@@ -96,7 +96,7 @@ def read_episodes(folder: Path, description: Mapping[str, Any]) -> tuple[Episode
 def _cells(line: bytes, table: str, header: list[str]) -> list[str]:
     try:
         cells = [cell for row in csv.reader([line.decode()]) for cell in row]
-    except (UnicodeDecodeError, csv.Error):
+    except UnicodeDecodeError, csv.Error:
         raise ValueError(f"{table}.csv is not UTF-8 text at {line[:40]!r}: save it as CSV UTF-8") from None
     if len(cells) < len(header) or any(cells[len(header) :]):
         raise ValueError(f"{table}.csv has a row of {len(cells)} cells, not {len(header)}: mend {line[:40]!r}")

@@ -189,7 +189,7 @@ def _search(
         waiting.add(int(weigh(links).argmax()))
         for dropped in links:
             weigh([each for each in links if each != dropped])
-    return list(max(tried, key=lambda links: tried[links].max())), np.max(list(tried.values()), axis=0)
+    return list(max(tried, key=lambda links: tried[links].max())), np.array(list(tried.values())).max(0)
 
 
 def _further_delays(evidence: Evidence, background: list[int], links: list[int]) -> list[int]:

@@ -99,7 +99,7 @@ def _read_text(path: Path, encoding: str) -> str:
     checks.fits_in_memory(f"reading {path.name}", 12 * size, "pass a part of it")
     try:
         return path.read_text(encoding=encoding)
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         raise ValueError(
             f"{path.name} is not {encoding.removesuffix('-sig')} text: save it as CSV in UTF-8, "
             "or name its encoding, such as --encoding cp1252"

@@ -63,7 +63,7 @@ class Dashboard:
         participant, key = request.query_params.get("participant", ""), secrets.token_hex(24)
         try:
             (folder := participant_folder(self._root, participant)).joinpath(DESCRIPTION).stat()
-        except (ValueError, OSError):
+        except ValueError, OSError:
             return PlainTextResponse("There is no such participant.", 404)
         await self._writer.run(set_key, folder, key)
         link = f"{self._site}?{urlencode({self._study.online.id_parameter: participant})}#key={key}"

@@ -89,7 +89,7 @@ class Folder:
         try:
             with Image.open(path) as image:
                 image.verify()
-        except (OSError, SyntaxError, Image.DecompressionBombError):
+        except OSError, SyntaxError, Image.DecompressionBombError:
             raise ValueError(f"the image {address} cannot be read: save it again") from None
         self.images[address], self.contents[path] = path, path.read_bytes()
 

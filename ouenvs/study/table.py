@@ -63,11 +63,11 @@ class Table:
             raise ValueError(f"{self.name(key)} must list {length} values, not {len(values)}")
         return tuple(_checked(f"{self.name(key)}[{i}]", each, kind) for i, each in enumerate(values, 1))
 
-    def table(self, key: str, keys: Collection[str] | None = None) -> "Table":
+    def table(self, key: str, keys: Collection[str] | None = None) -> Table:
         """A table within it, which may be absent."""
         return Table(self.values.get(key, {}), self.name(key), keys)
 
-    def tables(self, key: str, keys: Collection[str] | None = None) -> list["Table"]:
+    def tables(self, key: str, keys: Collection[str] | None = None) -> list[Table]:
         """A list of tables, which may be absent."""
         return [Table(each, f"{self.name(key)}[{i}]", keys) for i, each in enumerate(self.get(key, list, []), 1)]
 

@@ -33,7 +33,7 @@ def actions(env, policy, options=None):
 def test_a_policy_acts_in_each_lane_as_in_an_env_made_so(env_id, name, changes):
     envs = [gym.make_vec(env_id, 4, **given) for given in ({}, changes)]
     policies = [ouagents.load_policy(name, env) for env in envs]
-    usual, changed = map(actions, envs, policies)
+    usual, changed = map(actions, envs, policies, strict=True)
     assert not np.allclose(usual, changed, atol=0.01)
     mixed = {key: [envs[0].arguments[key], value] * 2 for key, value in changes.items()}
     expected = np.where(np.arange(4)[:, None] % 2, changed, usual)

@@ -85,7 +85,7 @@ def test_information_is_the_observers_drop_in_entropy(observer):
 
 def test_in_drawn_worlds_the_expected_gain_is_the_mean_information():
     networks = from_links(np.random.default_rng(0).integers(-1, 2, (200, 6)))
-    holds = summarise(Recording("a", tuple(map(trial, range(200), networks)))).interventions
+    holds = summarise(Recording("a", tuple(map(trial, range(200), networks, strict=True)))).interventions
     errors = (holds["information"] - holds["expected_gain"]).groupby(holds["intervention"])
     assert (errors.mean().abs() < 3 * errors.sem()).all()
     first = holds[holds["intervention"] == 1].select_dtypes("number").mean()

@@ -131,7 +131,7 @@ def test_the_model_that_made_a_participant_is_recovered():
             graphs = [infer(**each.steps, observer=maker, parameters="uncertain", **PAPER).best for each in episodes]
         lapses = rng.random(23) < 0.2
         graphs = np.where(lapses[:, None, None], GRAPHS[rng.integers(729, size=23)], graphs)
-        recordings.append(Recording(maker, tuple(map(answered, episodes, graphs))))
+        recordings.append(Recording(maker, tuple(map(answered, episodes, graphs, strict=True))))
     fit = fit_ou(recordings)
     assert {each.participant: each.best for each in fit.participants} == dict(zip(makers, makers, strict=True))
     assert sum(person.bics["local"] for person in fit.participants) == pytest.approx(fit.models[0].bic)

@@ -87,7 +87,7 @@ class Suite:
     left_out: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, file: str | PathLike[str] | None = None) -> "Suite":
+    def load(cls, file: str | PathLike[str] | None = None) -> Suite:
         """Read and check a suite's file: by default, the built-in one."""
         path = BUILT_IN if file is None else Path(file).expanduser()
         if not path.is_file():
@@ -110,7 +110,7 @@ class Suite:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise ValueError(f"{path} is not a suite ({cause}): see {BUILT_IN} for one") from None
 
-    def part(self, ids: Sequence[str] | None, episodes: int | None = None, transfer: bool = True) -> "Suite":
+    def part(self, ids: Sequence[str] | None, episodes: int | None = None, transfer: bool = True) -> Suite:
         """Only these tasks, as people type them, with so many episodes of each. Its name then says so."""
         known = {Environment.named(each.id, {}).name: each.id for each in self.tasks} if ids is not None else {}
         chosen = set()

@@ -22,9 +22,9 @@ class Menu:
         is_remote = len(holdable) < settings.n
         if has_band or settings.move_cost > 0:
             strides = (0.07, JUMP) if has_band else (0.14, 0.25, 0.45)
-            ways = [(0, 0.0), *((side, stride) for side in (-1, 1) for stride in strides)]
+            ways: list[tuple[float, float]] = [(0, 0.0), *((side, stride) for side in (-1, 1) for stride in strides)]
         elif settings.shapes != ("linear",):
-            ways = [(position, JUMP) for position in (-1, -0.6, -0.3, 0, 0.3, 0.6, 1)]  # type: ignore[misc]
+            ways = [(position, JUMP) for position in (-1, -0.6, -0.3, 0, 0.3, 0.6, 1)]
         else:
             count = 5 if settings.hidden or is_remote or is_taught else 2
             ways = [(position, JUMP) for position in np.linspace(-1, 1, count)]

@@ -43,7 +43,7 @@ class SavedPolicy:
         """A hash of the layers."""
         return hashlib.sha256(b"".join(part.tobytes() for layer in self.layers for part in layer)).hexdigest()
 
-    def playing(self, deterministic: bool) -> "SavedPolicy":
+    def playing(self, deterministic: bool) -> SavedPolicy:
         """The same network, whose card says to take its likeliest action, or to sample."""
         return SavedPolicy(self.layers, self.card | {"deterministic": deterministic})
 
@@ -65,7 +65,7 @@ class SavedPolicy:
             new_arrays.write_bytes(buffer.getvalue())
 
     @classmethod
-    def load(cls, folder: Path) -> "SavedPolicy":
+    def load(cls, folder: Path) -> SavedPolicy:
         """Read and check a folder."""
         if missing := [name for name in (CARD, ARRAYS) if not (folder / name).is_file()]:
             raise ValueError(f"{folder} is not a saved policy: it has no {missing[0]}")

@@ -103,7 +103,7 @@ class View:
         return cls.action_parts is None or set(cls.action_parts) == set(action_parts)
 
     @classmethod
-    def tried(cls, env: AnyEnv) -> tuple["View", int]:
+    def tried(cls, env: AnyEnv) -> tuple[View, int]:
         """A view that has seen a blank observation, and how many numbers a network sees through it."""
         lanes = fewest_lanes(env)
         if lanes == 1 and isinstance(env, gym.vector.VectorEnv):  # a small batch would need compiled code of its own

@@ -26,7 +26,7 @@ class Job:
     seed: int
     recipe: Recipe
     deterministic: bool | None = None
-    former: "Job | None" = None
+    former: Job | None = None
 
     @classmethod
     def checked(
@@ -37,7 +37,7 @@ class Job:
         settings: Mapping[str, Any],
         deterministic: bool | None = None,
         wrappers: Sequence[Wrapper] = (),
-    ) -> "Job":
+    ) -> Job:
         """`settings` mixes the recipe's with the environment's."""
         environment, algo = Environment.named(env_id, settings, wrappers), algo.lower()
         names = {f"train_{key}": key for key in RECIPE_KEYS} | {name: key for key, name in _names(environment).items()}

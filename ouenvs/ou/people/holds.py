@@ -29,7 +29,7 @@ def holds_of(episode: Episode) -> list[Hold]:
     """An episode's holds, in the order in which they began."""
     edges = np.diff(episode.steps.get("pressed", episode.steps["held"]).T.astype(int), prepend=0, append=0)
     variables, rows = np.nonzero(edges)
-    return sorted(map(Hold, rows[::2].tolist(), rows[1::2].tolist(), variables[::2].tolist()))
+    return sorted(map(Hold, rows[::2].tolist(), rows[1::2].tolist(), variables[::2].tolist(), strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)

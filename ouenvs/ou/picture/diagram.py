@@ -76,11 +76,11 @@ class Diagram:
         for name, names in options.items():
             if len(joint := parts[name].reshape(-1, len(names))):
                 best, chances = _leaders(joint / joint.sum(1, keepdims=True).clip(1e-9))
-                details[name] = [*map(Claim, best.tolist(), chances.tolist())]
+                details[name] = [*map(Claim, best.tolist(), chances.tolist(), strict=True)]
         strengths, chances, signs, weights = np.hstack(readings)
         return cls(model.n, strengths, chances, signs, weights, details, options)
 
-    def guess(self, truth: "Diagram") -> Self:
+    def guess(self, truth: Diagram) -> Self:
         """A belief's likeliest links, of which the hidden ones are mirrored if that is nearer to the truth."""
         strengths, hidden = self.strengths.copy(), slice(self.seen, None)
         is_unsigned = (self.signs == 0) & (np.arange(len(strengths)) >= self.seen)
@@ -90,7 +90,7 @@ class Diagram:
         signs, weights = np.sign(np.nan_to_num(strengths)) * ~is_unsigned, np.where(np.isnan(strengths), 0.3, 1)
         return replace(self, strengths=strengths, signs=signs, weights=weights * (strengths != 0))
 
-    def agrees(self, truth: "Diagram") -> tuple[Array, Array]:
+    def agrees(self, truth: Diagram) -> tuple[Array, Array]:
         """Which seen links are right, and which hidden ones. A hidden link without a sign needs only its size."""
         count = min(len(self.strengths), len(truth.strengths))
         own, true = self.strengths[:count], truth.strengths[:count]

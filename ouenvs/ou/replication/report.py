@@ -31,7 +31,7 @@ def report_ou(data: Path | None, no_data: bool, output: Output) -> None:
     observed = output.claim("replicate", "figure7.png", "figure8.png", "accuracy.png", "interventions.png", "ou.json")
     try:
         data = data or fetch_authors_data()
-    except (OSError, ModuleNotFoundError):
+    except OSError, ModuleNotFoundError:
         _draw_simulated(simulated)
         raise
     with progress("Reading the data and fitting nine models", 1.3) as advance:

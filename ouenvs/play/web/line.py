@@ -68,7 +68,7 @@ class Line:
             screen, kind, *values = orjson.loads(text)
             if self._allowance >= 0 and all(_fits(*pair) for pair in zip(values, _SHAPES[kind], strict=True)):
                 return screen, kind, values
-        except (KeyError, TypeError, ValueError):
+        except KeyError, TypeError, ValueError:
             pass
         raise Gone
 
@@ -77,7 +77,7 @@ class Line:
         text = orjson.dumps(message, option=orjson.OPT_SERIALIZE_NUMPY).decode()
         try:
             await self._socket.send({"type": "websocket.send", "text": text})
-        except (RuntimeError, WebSocketDisconnect):  # the first is for a socket that is closed already
+        except RuntimeError, WebSocketDisconnect:  # the first is for a socket that is closed already
             raise Gone from None
 
     async def close(self) -> None:

@@ -7,11 +7,10 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from ouenvs.recording.format import Entry, Recorder
 
-Result = TypeVar("Result")
 _PROCESSES = 2
 
 
@@ -23,7 +22,7 @@ class Writer:
         for ready in [self._pool.submit(os.getpid) for _ in range(_PROCESSES)]:
             ready.result()
 
-    async def run(self, job: Callable[..., Result], *arguments: Any) -> Result:
+    async def run[Result](self, job: Callable[..., Result], *arguments: Any) -> Result:
         """The job's result. If its process was killed, nobody knows how far it came, so it is not run again."""
         pool = self._pool
         try:
