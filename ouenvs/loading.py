@@ -1,9 +1,12 @@
 """Classes and functions by name: `module:object`, or `file.py:object` for a user's own file."""
 
+import annotationlib
 import importlib
 import importlib.machinery
 import importlib.util
+import inspect
 import sys
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -28,6 +31,11 @@ def load(name: Any, reread: bool = False) -> Any:
     if not hasattr(module, attribute):
         raise ValueError(f"{source} has no {attribute!r}")
     return getattr(module, attribute)
+
+
+def signature(function: Callable[..., Any]) -> inspect.Signature:
+    """That of a user's function, whose annotations may name what is imported only for type checking."""
+    return inspect.signature(function, annotation_format=annotationlib.Format.FORWARDREF)
 
 
 def is_loaded(name: str) -> bool:

@@ -42,9 +42,9 @@ def test_a_containers_limits_count(version, tmp_path, monkeypatch):
         (tmp_path / name).write_text(f"{text}\n".replace("\n\n", "\n"))
     monkeypatch.setattr(machine, "_MEMBERSHIPS", tmp_path / "self")
     monkeypatch.setattr(machine, "_GROUPS", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     assert (machine.usable_cores(), machine.free_memory()) == (2, 0.6 * GB)
     with pytest.raises(ValueError, match="600 MB is free"):
         gym.make_vec("OUIntervene-v0", 2**21)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {5})
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 1)
     assert machine.usable_cores() == 1

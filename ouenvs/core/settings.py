@@ -1,5 +1,6 @@
 """Checked arguments, and their values in each lane of a batch."""
 
+import annotationlib
 import copy
 import math
 from collections.abc import Callable, Mapping
@@ -116,7 +117,8 @@ class LaneSettings[S: Settings]:
 
 
 def _is_adjustable(field: Field[Any], settings: Settings) -> bool:
-    value, kinds = getattr(settings, field.name), str(getattr(field.type, "__name__", field.type)).split(" | ")
+    # In a file with `from __future__ import annotations`, the type is text.
+    value, kinds = getattr(settings, field.name), annotationlib.type_repr(field.type).strip("'").split(" | ")
     if field.name in settings.counts:
         return value is not None
     return "float" in kinds and (value is None or isinstance(value, Real))

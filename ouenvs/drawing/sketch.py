@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from pygame import FRect
 
-from ouenvs.drawing.canvas import Canvas, Point, Result
+from ouenvs.drawing.canvas import Canvas, Point
 from ouenvs.drawing.colours import Colour
 from ouenvs.drawing.fonts import measured
 from ouenvs.drawing.scene import Array, Part
@@ -39,7 +39,7 @@ class Sketch(Canvas):
         self.shapes: list[Shape] = []
         self._steady: dict[Hashable, tuple[Any, ...]] = {} if before is None else before._steady
 
-    def steady(self, name: Hashable, state: object, draw: Callable[[], Result]) -> Result:
+    def steady[Result](self, name: Hashable, state: object, draw: Callable[[], Result]) -> Result:
         if (known := self._steady.get(name)) is not None and known[0] == state:
             self.shapes += known[1]
             self.parts |= known[2]

@@ -1,6 +1,5 @@
 """Who plays each task: one policy for all, a policy for each, a folder of runs, or what a function trains."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike, fspath
@@ -30,7 +29,7 @@ class Training:
 
     def __call__(self, scratch: Path) -> Any:
         function = loading.load(self.function, reread=True)
-        folder = {"out": scratch} if "out" in inspect.signature(function).parameters else {}
+        folder = {"out": scratch} if "out" in loading.signature(function).parameters else {}
         if (policy := function(self.env_id, seed=self.seed, **folder)) is None:
             raise ValueError("the training function returned nothing: return the policy, or its folder")
         return policy
@@ -74,7 +73,7 @@ def trainings(train: Any, suite: Suite, seeds: Sequence[int], settings: Mapping[
     if isinstance(train, str) and (file := train.rpartition(":")[0]).endswith(".py"):
         train = f"{Path(file).expanduser().resolve()}{train.removeprefix(file)}"
     try:
-        signature = inspect.signature(loading.load(train, reread=True))
+        signature = loading.signature(loading.load(train, reread=True))
         signature.bind("", seed=0, **{"out": None} if "out" in signature.parameters else {})
     except TypeError:
         raise ValueError(f"{train!r} is not a training function: it takes env_id, seed and perhaps out") from None

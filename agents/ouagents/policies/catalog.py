@@ -90,7 +90,7 @@ def _bound(policy: Any, env: AnyEnv, seed: int | None) -> Policy:
         return policy if isinstance(policy, BatchPolicy) else _Foreign(policy)
     if not callable(policy) or (inspect.isclass(policy) and not hasattr(policy, "predict")):
         raise ValueError(f"{policy!r} is not a policy: it needs {_PREDICT}")
-    parameters = inspect.signature(policy).parameters
+    parameters = loading.signature(policy).parameters
     bound = partial(policy, **{name: value for name, value in {"env": env, "seed": seed}.items() if name in parameters})
     is_maker = inspect.isclass(policy) or "env" in list(parameters)[:1] or parameters.keys() <= {"seed"}
     wants_lanes = not is_maker and "lanes" in list(parameters)[1:]
@@ -101,7 +101,7 @@ def _bound(policy: Any, env: AnyEnv, seed: int | None) -> Policy:
 
 def _takes(function: Callable[..., Any], *args: Any, **kwargs: Any) -> bool:
     try:
-        inspect.signature(function).bind(*args, **kwargs)
+        loading.signature(function).bind(*args, **kwargs)
     except TypeError:
         return False
     return True
@@ -112,7 +112,7 @@ class _Foreign:
 
     def __init__(self, policy: Any) -> None:
         self.policy = policy
-        parameters = inspect.signature(policy.predict).parameters
+        parameters = loading.signature(policy.predict).parameters
         takes_any = any(each.kind is each.VAR_KEYWORD for each in parameters.values())
         self.names = [name for name in _ARGUMENTS if takes_any or name in parameters]
         self.by_position = _takes(policy.predict, *[None] * 4) and not parameters.keys() >= _ARGUMENTS
