@@ -11,14 +11,17 @@ from typing import Any
 import numba
 from numba.extending import overload, register_jitable
 
+from ouenvs._simd.fragments import FragmentCompiler
+
 # Division by zero follows IEEE, as in NumPy, so that loops hold no hidden branches.
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+INLINED = {**_OPTIONS, "forceinline": True, "_nrt": False, "pipeline_class": FragmentCompiler}
 _PACKAGE = Path(__file__).parent.parent
 
 
 def inline[F: Callable[..., Any]](function: F) -> F:
     """Make a function callable from compiled code, where it is inlined. In Python it stays as it is."""
-    return register_jitable(forceinline=True, _nrt=False, **_OPTIONS)(function)
+    return register_jitable(**INLINED)(function)
 
 
 def only_with[F: Callable[..., Any]](field: str, otherwise: Callable[..., Any] | None = None) -> Callable[[F], F]:
@@ -31,7 +34,7 @@ def only_with[F: Callable[..., Any]](field: str, otherwise: Callable[..., Any] |
         def choose(fields: Any, *args: Any) -> Any:
             return function if field in fields.fields else otherwise or _nothing
 
-        overload(function, jit_options={"forceinline": True, "_nrt": False, **_OPTIONS}, strict=False)(choose)
+        overload(function, jit_options=INLINED, strict=False)(choose)
         return function
 
     return decorate

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numba.extending import overload
 
-from ouenvs._simd.compiler import inline
+from ouenvs._simd.compiler import INLINED, inline
 from ouenvs._simd.vectors import Vec, VectorType, bits_of, floats, from_bits, where
 
 LN2 = math.log(2)
@@ -37,7 +37,7 @@ def exp(x: Vec) -> Vec:
     return where(x > -80.0, from_bits(bits_of(series) + (bits_of(shifted) << 23)), 0.0)
 
 
-@overload(np.tanh, jit_options={"forceinline": True, "_nrt": False, "error_model": "numpy"})
+@overload(np.tanh, jit_options=INLINED)
 def _tanh(x: Vec) -> Any:
     def tanh(x: Vec) -> Vec:
         fall = exp(floats(-2 * abs(x))) + 0 * x  # in x's own precision from here on

@@ -5,7 +5,11 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numba
+from numba.core.codegen import CPUCodeLibrary
+
 import ouenvs
+from ouenvs._simd.compiler import inline
 
 STEP = "import ouenvs; print(ouenvs.simulate([[0, 0], [0, 0]], 1, sigma=0, start=50).values[1, 0])"
 
@@ -56,3 +60,18 @@ def test_a_damaged_or_unwritable_cache_is_passed_over(tmp_path):
     build.unlink()
     build.mkdir()  # not even root can write there
     assert run() == ["0.125"]
+
+
+def test_what_is_inlined_is_optimised_only_within_its_kernel(monkeypatch):
+    optimised, optimise = [], CPUCodeLibrary._optimize_final_module
+    monkeypatch.setattr(CPUCodeLibrary, "_optimize_final_module", lambda it: (optimised.append(it.name), optimise(it)))
+
+    @inline
+    def inner(x):
+        return 2 * x
+
+    def outer(x):
+        return inner(x) + 1
+
+    assert numba.njit(outer)(3) == 7
+    assert {name.rpartition(".")[2] for name in optimised} & {"inner", "outer"} == {"outer"}

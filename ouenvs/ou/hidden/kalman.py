@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic, overload
 from numpy.typing import ArrayLike
 
-from ouenvs._simd.compiler import inline
+from ouenvs._simd.compiler import INLINED, inline
 from ouenvs._simd.functions import clip, exp, log, tail_distance
 from ouenvs._simd.vectors import Vec, any_lane, call_llvm, floats, llvm_suffix, where
 
@@ -96,7 +96,7 @@ def precise_log(x: Vec) -> Vec:
     raise TypeError("precise_log can be called only from a kernel")
 
 
-@overload(precise_log, jit_options={"forceinline": True, "_nrt": False, "error_model": "numpy"}, strict=False)
+@overload(precise_log, jit_options=INLINED, strict=False)
 def _choose_log(x: Vec) -> Any:
     return (lambda x: log(x)) if x.dtype == types.float32 else (lambda x: _library_log(x))
 
