@@ -19,9 +19,10 @@ def peers() -> Table:
     rows = []
     for pinned, (label, policy) in enumerate([("random", "random"), ("pinned", "bangbang")]):
         for lanes in (1, 8, 64, 256, 1024, 4096, 16384):
+            ours = stepping(make("OUDiscover-v0", lanes), bool(pinned), 450)
             rates = best(
                 {
-                    "ours": stepping(make("OUDiscover-v0", lanes), bool(pinned), 450),
+                    "ours": lambda ours=ours: max(ours(), ours()),  # each rival is timed twice in a turn
                     "numpy": partial(numpy_ou.steps_per_second, lanes, policy, repeats=2),
                     "jax": partial(jax_ou.steps_per_second, lanes, policy=policy, repeats=2),
                 },
