@@ -38,13 +38,8 @@ def public_callables():
             for attribute in dir(thing) if inspect.isclass(thing) else ():
                 method = getattr(thing, attribute, None)
                 exempt = any(issubclass(thing, base) and hasattr(base, attribute) for base in GYMNASIUM)
-                if (
-                    callable(method)
-                    and inspect.isroutine(method)
-                    and is_ours(method)
-                    and not attribute.startswith("_")
-                    and not exempt
-                ):
+                is_method = callable(method) and inspect.isroutine(method)  # a `cached_property` is a routine too
+                if is_method and is_ours(method) and not attribute.startswith("_") and not exempt:
                     versions = [getattr(base, attribute) for base in thing.__mro__ if attribute in vars(base)]
                     docs = [inspect.cleandoc(each.__doc__) for each in versions if each.__doc__]
                     yield f"{package.__name__}.{name}.{attribute}", method, docs
