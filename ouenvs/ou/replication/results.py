@@ -1,10 +1,11 @@
 """The results of Davis, Bramley & Rehder (2020), as printed and as computed from their data."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import asdict
 from typing import Any
 
+from ouenvs._simd.threads import most_threads
 from ouenvs.fitting.ranking import LEAST_LEAD
 from ouenvs.ou.replication.behaviour import behaviour, counted
 from ouenvs.ou.replication.table import fit_ou
@@ -97,6 +98,8 @@ def replicate_ou(recordings: Sequence[Recording], advance: Callable[[float], Non
     with ThreadPoolExecutor(1) as pool:  # these are mostly Python, and the table is mostly kernels
         once = pool.submit(fit_ou, recordings, practice=True, least_lead=_ROUNDING, once_a_trial=True)
         found = pool.submit(lambda: behaviour(counted(recordings)))
+        if most_threads() == 1:
+            wait([once, found])
         fit = asdict(fit_ou(recordings, practice=True, advance=advance, least_lead=_ROUNDING))
     clear = [person["best"] for person in fit["participants"] if person["lead"] >= LEAST_LEAD]
     for row in fit["models"]:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ouenvs._simd.threads import most_threads
 from ouenvs.fitting.choice import fit_choices
 from ouenvs.fitting.ranking import LEAST_LEAD, TIE, winner
 from ouenvs.fitting.sample import Sample, describe_left_out
@@ -133,7 +134,7 @@ def fit_ou(
         agreements[model] = float(to_links(bests == truth).mean()), float(to_links(bests == judged).mean())
         fitted[model] = {"tau": tau} | parameters
 
-    with ThreadPoolExecutor(2) as pool:  # one model's kernel runs while the other's Python does
+    with ThreadPoolExecutor(min(most_threads(), 2)) as pool:  # one model's kernel runs while the other's Python does
         list(pool.map(score, names[:-1]))
 
     # The trials share the price of τ, so that the participants' BICs add up to the model's.
