@@ -103,7 +103,7 @@ class Participant:
         return {}
 
     def _playable(self, action: Array) -> Any:
-        return np.nan_to_num(action) if self.env.choices is None else self.env.choices.nearest(action)
+        return np.where(np.isnan(action), 0, action) if self.env.choices is None else self.env.choices.nearest(action)
 
     def _judge(self, episode: Episode) -> tuple[Believer, Array]:
         """The model after an episode, and the person's answers to what its judgments ask."""
