@@ -4,6 +4,11 @@ PYTHON ?= python3
 DATA ?=
 WITH_DATA = $(if $(DATA),--data "$(DATA)")
 
+# INSTALLER=uv fetches the libraries side by side, which is several times as fast. It does not read pip's settings.
+INSTALLER ?= pip
+INSTALL_pip = pip install --no-compile
+INSTALL_uv = uv pip install
+
 EXTRAS_demo =
 EXTRAS_dev = [dev]
 EXTRAS_benchmark = [benchmark]
@@ -38,5 +43,6 @@ benchmark: .venv-benchmark/ready
 
 .venv-%/ready: pyproject.toml .python-version
 	$(PYTHON) -m venv .venv-$*
-	.venv-$*/bin/python -m pip install --quiet --no-compile --editable ".$(EXTRAS_$*)"
+	$(if $(filter uv,$(INSTALLER)),.venv-$*/bin/python -m pip install --quiet uv)
+	.venv-$*/bin/python -m $(INSTALL_$(INSTALLER)) --quiet --editable ".$(EXTRAS_$*)"
 	touch $@
