@@ -1,7 +1,7 @@
 """The results of Davis, Bramley & Rehder (2020), as printed and as computed from their data."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
@@ -99,7 +99,7 @@ def replicate_ou(recordings: Sequence[Recording], advance: Callable[[float], Non
         once = pool.submit(fit_ou, recordings, practice=True, least_lead=_ROUNDING, once_a_trial=True)
         found = pool.submit(lambda: behaviour(counted(recordings)))
         if most_threads() == 1:
-            wait([once, found])
+            pool.shutdown()  # which waits for them
         fit = asdict(fit_ou(recordings, practice=True, advance=advance, least_lead=_ROUNDING))
     clear = [person["best"] for person in fit["participants"] if person["lead"] >= LEAST_LEAD]
     for row in fit["models"]:
