@@ -107,6 +107,8 @@ MYPY_SETTINGS = """\
 follow_imports = skip
 [mypy-ouenvs.*,ouagents.*,numpy.*,gymnasium.*]
 follow_imports = silent
+[mypy-gymnasium.wrappers.transform_observation]
+follow_imports = skip
 """
 
 
