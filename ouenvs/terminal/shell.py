@@ -44,7 +44,7 @@ def new_app(summary: str | None = None) -> typer.Typer:
 
 def run(app: typer.Typer, name: str) -> None:
     """Run a command line. A user's mistake ends it with one line and no traceback."""
-    atexit.register(gc.freeze)  # or Python would search all that was imported for cycles, just before it ends
+    atexit.register(_skip_last_collection)
     codecs.register_error("ouenvs", _spell_out)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):  # once redirected, Windows gives it a code page with few signs
@@ -64,6 +64,12 @@ def run(app: typer.Typer, name: str) -> None:
         message = f"{error.format_message().rstrip('.')}. See {name} --help."
     print(f"{name}: {' '.join(message.split())}", file=sys.stderr)
     sys.exit(2)
+
+
+def _skip_last_collection() -> None:
+    """Or Python would search all that was imported for cycles, just before it ends."""
+    if "triton" not in sys.modules:  # which comes with torch, and would print a list of all that was left
+        gc.freeze()
 
 
 def _spell_out(error: UnicodeError) -> tuple[str, int]:
