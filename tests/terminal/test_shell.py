@@ -1,8 +1,8 @@
+"""How a command ends."""
+
 import subprocess
 import sys
 from importlib.util import find_spec
-
-"""How a command ends."""
 
 import pytest
 
