@@ -5,6 +5,8 @@ import re
 from functools import partial
 from pathlib import Path
 
+from llvmlite.binding import get_host_cpu_features
+
 import calls
 import stepping
 from commands import commands
@@ -25,6 +27,8 @@ def main() -> None:
     functions = (stepping.peers, stepping.ids, stepping.observers, stepping.large, stepping.worlds, stepping.own)
     functions += (calls.policies, calls.models, calls.granger, series, calls.drawing, calls.training, online, people)  # type: ignore[assignment]
     tables = {function.__name__: function for function in functions} | {"commands": partial(commands, options.data)}
+    if get_host_cpu_features().get("avx512f"):
+        tables["avx2"] = stepping.avx2
     if unknown := set(options.tables) - tables.keys():
         parser.error(f"there is no table {unknown.pop()!r}: choose from {', '.join(tables)}")
     for name in options.tables or tables:

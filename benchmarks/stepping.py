@@ -1,8 +1,12 @@
 """Steps a second: against the peers, for every id, and for every kind of observer."""
 
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +14,14 @@ import numpy as np
 import ouagents
 import ouenvs
 from timing import Table, Timer, actions_for, best, make, rate, stepping, timer
+
+_ONLY_AVX2 = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "XLA_FLAGS": "--xla_cpu_max_isa=AVX2",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
 def peers() -> Table:
@@ -31,6 +43,12 @@ def peers() -> Table:
             ratio = rates["ours"] / max(rates["numpy"], rates["jax"])
             rows.append([label, f"{lanes:,}", *map(rate, rates.values()), f"**{ratio:.1f}×**"])
     return ["Actions", "Envs", "ouenvs", "NumPy peer", "JAX peer", "÷ the faster peer"], rows
+
+
+def avx2() -> Table:
+    """`peers`, with all three kept from using AVX-512."""
+    with patch.dict(os.environ, _ONLY_AVX2), ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(peers).result()
 
 
 def _batch_timer(env: Any, lanes: int) -> Timer:
