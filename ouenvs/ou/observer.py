@@ -40,7 +40,7 @@ class SliderObserver(Observer):
     judges: ClassVar[str] = "normative"
     model: OUModel
     _bytes_per_option = 100
-    _prior_of: SimpleNamespace | None = None
+    _kept_prior_of: SimpleNamespace | None = None
 
     @cached_property
     def hypotheses(self) -> Hypotheses:
@@ -55,14 +55,14 @@ class SliderObserver(Observer):
         return space
 
     def prior(self) -> Array:
-        if self._prior_of is not self.current:
+        if self._kept_prior_of is not self.current:
             by_depth, space = self._log_priors(), self.hypotheses
             prior = np.broadcast_to(by_depth[:, None, space.depth], (self.lanes, len(space.effects), space.size))
             if type(self)._kernel is not Observer._kernel:
                 return prior
             # `learn` may ask in every step, and NumPy is far quicker where all its arrays have one layout.
-            self._prior, self._prior_of = prior.copy("F"), self.current
-        return np.broadcast_to(self._prior, self._prior.shape)  # which is read-only
+            self._kept_prior, self._kept_prior_of = prior.copy("F"), self.current
+        return np.broadcast_to(self._kept_prior, self._kept_prior.shape)  # which is read-only
 
     def learn(self, log_weights: Array, before: Mapping[str, Array], now: Mapping[str, Array]) -> Array:
         return log_weights + self.log_likelihood(before, now)
