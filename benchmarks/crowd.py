@@ -7,7 +7,6 @@ A step is late by the time at which its frame reaches the participant, less the 
 
 import argparse
 import asyncio
-import atexit
 import gc
 import json
 import math
@@ -113,10 +112,10 @@ def online(people: int = 100, seconds: float = 60) -> tuple[list[str], list[list
                 processes = [own := psutil.Process(server.pid), *own.children()]
                 before = sum(own.cpu_times()[:2])
                 gc.freeze()
-                atexit.register(gc.unfreeze)  # or Triton, which training loads, would list all that was left
                 delays, memory = asyncio.run(crowd(port, people, seconds, processes))
                 busy = sum(own.cpu_times()[:2]) - before
             finally:
+                gc.unfreeze()
                 with suppress(ProcessLookupError):
                     server.send_signal(signal.SIGINT)
         stored = sum(json.loads(each.read_text())["rows"]["episodes"] for each in Path(folder).rglob("recording.json"))
