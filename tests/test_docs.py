@@ -1,5 +1,6 @@
 """The docs' code runs, their links hold, and their generated pages are current."""
 
+import ast
 import os
 import re
 import runpy
@@ -102,6 +103,38 @@ def test_the_study_tutorial_goes_as_it_says(person, tmp_path, capsys):
     assert trials[["speed", "confidence"]].notna().all(axis=None)
     with Server(*serve) as server:
         Visitor(server).see("about five minutes").leave()
+
+
+def typed(line, cwd):
+    """Run a command line. A window is closed after a moment."""
+    program, *words = shlex.split(line)
+    closing = "import pygame; pygame.init(); pygame.time.set_timer(pygame.QUIT, 1500); " * ("play" in words)
+    return python("-c", f"{closing}from {program}.cli.main import main; main()", *words, cwd=cwd)
+
+
+def save_definitions(page, file):
+    """What a tutorial says to put in a file: its imports, constants, classes, functions and registration."""
+    kept = r"(import|from|class|def) |[A-Z]+ = |ouenvs\.register"
+    statements = map(ast.unparse, ast.parse("\n".join(blocks(page, "python"))).body)
+    file.write_text("\n".join(each for each in statements if re.match(kept, each)), encoding="utf-8")
+
+
+def test_the_commands_of_the_world_tutorial_run(tmp_path):
+    pytest.importorskip("stable_baselines3")
+    page = ROOT / "docs" / "tutorials" / "own-world.md"
+    save_definitions(page, tmp_path / "drifting.py")
+    compare, train, play = "".join(blocks(page, "sh")).splitlines()
+    assert "OUDrifting-v0: 20 episodes" in typed(f"{compare} --episodes 20", tmp_path)
+    assert "Saved the policy" in typed(f"{train} --steps 2000", tmp_path)
+    typed(play, tmp_path)
+
+
+def test_the_command_of_the_training_tutorial_runs(tmp_path):
+    pytest.importorskip("stable_baselines3")
+    page = ROOT / "docs" / "tutorials" / "train-and-benchmark.md"
+    save_definitions(page, tmp_path / "mine.py")
+    (line,) = blocks(page, "sh")
+    assert "Score" in typed(f"{line} --tasks OUIdentifyShort-v0 --episodes 20", tmp_path)
 
 
 def test_every_page_is_in_the_contents():
