@@ -173,3 +173,11 @@ def test_a_third_family(tmp_path):
     ouagents.train("AgentsCoin-v0", tmp_path, width=0.4, train_width=5, **QUICK)
     card = json.loads((tmp_path / "card.json").read_text())
     assert (card["arguments"]["width"], card["recipe"]["width"], card["recipe"]["gamma"]) == (0.4, 5, 0)
+
+
+def test_a_policy_may_be_annotated_with_what_only_a_type_checker_imports():
+    def watch(obs: Absent) -> Absent:  # noqa: F821
+        return [[0.0] * 6] * len(obs)
+
+    episodes = ouagents.evaluate("OUIntervene-v0", watch, episodes=2, max_episode_steps=3)
+    assert episodes["steps"].tolist() == [3, 3]
